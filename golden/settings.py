@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from pocketron.golden.errors import InputError
 from pocketron.golden.limits import MAX_ROWS, MAX_SEED, MAX_STEPS, MAX_SUM_BITS
 from pocketron.golden.schema import ANY_CASE, Record
 
@@ -48,6 +49,10 @@ class Training(Record):
     @property
     def sequential(self) -> bool:
         return self.rule == "perceptron" and self.order != "random"
+
+    def check_outputs(self, outputs: int) -> None:
+        if self.balance and outputs > 1:
+            raise InputError(f"--balance needs one output, not {outputs}; choose it with --target")
 
     def budget(self, rows: int) -> int:
         """The most steps that a run on `rows` rows may take."""

@@ -109,4 +109,8 @@ def trace_layout(learning: Learning, pocket: bool) -> data.StructLayout:
 
 
 def _show(m: Module, matrix: data.View, registers: list[Signal]) -> None:
-    m.d.comb += [matrix[index].eq(register) for index, register in enumerate(registers)]
+    # In chunks: Amaranth's exporter is slow on many assignments, and its simulator on one long `Cat`.
+    bits = len(matrix[0])
+    for first in range(0, len(registers), 256):
+        chunk = Cat(Cat(r, r[-1].replicate(bits - len(r))) for r in registers[first : first + 256])
+        m.d.comb += matrix.as_value()[first * bits :][: len(chunk)].eq(chunk)

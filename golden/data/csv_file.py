@@ -1,0 +1,194 @@
+"""CSV and TSV files. Arrow splits the rows and parses plain numbers; all other cells go by their spelling."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from pocketron.golden.data.cells import Cells, Numbers, Place, Words
+from pocketron.golden.data.layout import Layout, Record, find_layout, is_filler, records
+from pocketron.golden.data.limits import check_size
+from pocketron.golden.data.sheet import Field, Sheet
+from pocketron.golden.data.spelling import MISSING, DecimalMark, counted, folded, one_line
+from pocketron.golden.errors import InputError
+from pocketron.golden.limits import MAX_ROWS
+
+_BLOCK_BYTES = 1 << 24
+_PROBE_ROWS = 256
+_TOTALS = re.compile(r"(grand )?(totals?|sum|average|mean):?")
+
+
+def read_csv(name: str, text: str, names: Collection[str] = (), words: Collection[str] = ()) -> Sheet:
+    """`names` and `words` are what a model expects, which tells a header from a row in a short file."""
+    layout = find_layout(name, text, names, words)
+    check_size(name, 0, layout.width - 1)
+    if text.count("\n") > 2 * MAX_ROWS:
+        raise InputError(f"{name}: more rows than the limit of {MAX_ROWS:,}")
+    body = _Body(name, text, layout)
+    table = _without_filler(body.split())
+    notes = [f"Skipped {counted(layout.titles, 'line')} above the table."] if layout.titles else []
+    if _ends_in_totals(table):
+        table = table.slice(0, len(table) - 1)
+        notes.append("Skipped the row of totals below the table.")
+    check_size(name, len(table), 1)
+    fields = []
+    headings = itertools.chain(layout.header or (), itertools.repeat(""))
+    for index, (column, heading) in enumerate(zip(table.columns, headings, strict=False)):
+        source = column, partial(body.place, index, heading := one_line(heading)), layout.mark
+        blank = all(_blank(part).all() for part in (column[:1], column))
+        fields.append(Field(heading, partial(_cells, *source), partial(_words, *source), blank))
+    return Sheet(name, tuple(fields), len(table), body.line, tuple(notes))
+
+
+@dataclass(frozen=True)
+class _Body:
+    """The rows below the header."""
+
+    name: str
+    text: str
+    layout: Layout
+
+    def split(self) -> pa.Table:
+        separator, quotes = self.layout.separator, '"' in self.text
+        if separator != " " and not (quotes and ' "' in self.text):
+            try:
+                table = self._parse(self.text[self.layout.first.offset :], separator)
+            except pa.ArrowInvalid:
+                pass  # rows of another width: mended or refused below
+            else:
+                if quotes and any(pc.any(pc.match_substring(cells, "\n")).as_py() for cells in table.columns):
+                    self._check_quotes()
+                return table
+        return self._parse(self._regular_text(), ",")
+
+    def line(self, row: int) -> int:
+        return next(itertools.islice(self._records(), row, None)).line
+
+    def place(self, index: int, heading: str, row: int) -> str:
+        named = f" ({heading:.40})" if heading else ""
+        return f"{self.name}, line {self.line(row)}, column {index + 1}{named}"
+
+    def _records(self, strict: bool = False) -> Iterator[Record]:
+        first, width = self.layout.first, self.layout.width
+        found = records(self.name, self.text, self.layout.separator, first.offset, first.line, strict)
+        return (record for record in found if not is_filler(record.cells, width))
+
+    def _check_quotes(self) -> None:
+        """A stray quotation mark would otherwise swallow the rows after it."""
+        for _ in self._records(strict=True):
+            pass
+
+    def _regular_text(self) -> str:
+        """The rows with commas, standard quotes and one width."""
+        width, output = self.layout.width, io.StringIO()
+        writer = csv.writer(output)
+        needed = min(width, self.layout.first.width if self.layout.separator == " " else width)
+        line_breaks = False
+        for record in self._records():
+            cells = record.cells
+            if len(cells) != width:
+                if len(cells) < needed or record.width > width:
+                    raise InputError(
+                        f"{self.name}, line {record.line}: {counted(len(cells), 'cell')}, but the table has "
+                        f"{counted(needed, 'column')}"
+                    )
+                cells = (cells + [""] * width)[:width]
+            line_breaks = line_breaks or "\n" in "".join(cells)
+            writer.writerow(cells)
+        if line_breaks:
+            self._check_quotes()
+        return output.getvalue()
+
+    def _parse(self, text: str, separator: str) -> pa.Table:
+        def other_width(row: pyarrow.csv.InvalidRow) -> str:
+            return "skip" if is_filler(row.text.split(separator), 0) else "error"
+
+        names = list(map(str, range(self.layout.width)))
+        content = text.encode()
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=False),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, invalid_row_handler=other_width
+            ),
+            pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+        )
+
+
+def _array(column: pa.ChunkedArray) -> np.ndarray:
+    """Through DLPack, because Arrow's own conversion imports pandas, which takes longer than most files."""
+    return np.concatenate([np.from_dlpack(chunk) for chunk in column.chunks])
+
+
+def _blank(column: pa.ChunkedArray) -> np.ndarray:
+    return _array(pc.binary_length(pc.utf8_trim_whitespace(column))) == 0
+
+
+def _without_filler(table: pa.Table) -> pa.Table:
+    """The rule of `is_filler`, for rows of the right width."""
+    first, *others = table.columns
+    filler = _blank(first) | _array(pc.starts_with(first, "#").cast(pa.uint8())).view(bool)
+    for column in reversed(others):
+        if not filler.any():
+            return table
+        filler &= _blank(column)
+    return table.filter(~filler) if filler.any() else table
+
+
+def _ends_in_totals(table: pa.Table) -> bool:
+    first = table.column(0)
+    last = first[-1]
+    return bool(_TOTALS.fullmatch(folded(last.as_py()))) and pc.sum(pc.equal(first, last)).as_py() == 1 < len(
+        first
+    )
+
+
+def _words(column: pa.ChunkedArray, place: Place, mark: DecimalMark) -> Words:
+    encoded = pc.dictionary_encode(column)
+    codes = _array(pa.chunked_array([chunk.indices for chunk in encoded.chunks]))
+    return Words(encoded.chunks[-1].dictionary.to_pylist(), codes, place, mark)
+
+
+def _cells(column: pa.ChunkedArray, place: Place, mark: DecimalMark) -> Cells:
+    if _words(column[:_PROBE_ROWS], place, mark).looks_numeric():
+        numbers = _plain_numbers(column, place, mark)
+        if numbers is not None:
+            return numbers
+    return _words(column, place, mark)
+
+
+def _plain_numbers(column: pa.ChunkedArray, place: Place, mark: DecimalMark) -> Numbers | None:
+    """The quick way for the usual spellings; None if any cell needs a closer look."""
+    if mark == "comma":
+        if pc.any(pc.match_substring(column, ".")).as_py():
+            return None
+        column = pc.replace_substring(column, ",", ".")
+    values, missing = _cast(column), None
+    if values is None:
+        column = pc.ascii_trim_whitespace(column)
+        gaps = pc.is_in(pc.ascii_lower(column), value_set=pa.array(sorted(MISSING)))
+        values, missing = _cast(pc.if_else(gaps, "0", column)), _array(gaps.cast(pa.uint8())).view(bool)
+    if values is None:
+        return None
+    numbers = Numbers.of(values, place)
+    return numbers if missing is None else Numbers(numbers.values, missing, place)
+
+
+def _cast(column: pa.ChunkedArray) -> np.ndarray | None:
+    for kind in (pa.int64(), pa.float64()):
+        try:
+            column[:_PROBE_ROWS].cast(kind)  # a failing cast is slow, so fail on few cells where possible
+            values = _array(column.cast(kind))
+        except pa.ArrowInvalid:
+            continue
+        # Past 2^53 a float may have lost digits of a whole number. NaN fails the test too.
+        return values if kind == pa.int64() or max(values.max(), -values.min()) < 2**53 else None
+    return None

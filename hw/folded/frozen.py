@@ -15,7 +15,7 @@ from pocketron.hw.folded.activation import Argmax, Outputs, activated
 from pocketron.hw.folded.beats import BeatDecoder, framing_note
 from pocketron.hw.folded.dot import DotProduct
 from pocketron.hw.folded.memory import Ram, Rom, look_up, shape_of, words_of
-from pocketron.hw.folded.timing import WARM_UP_CLOCKS, Counter, Walk, delayed, warmed_up
+from pocketron.hw.folded.timing import WARM_UP_CLOCKS, Counter, Walk, delayed, raised, warmed_up
 from pocketron.hw.options import CoreOptions
 
 _FETCH = 2  # clocks from a step to its operands: a beat is stored, then read back
@@ -145,7 +145,7 @@ class FoldedFrozenCore(Core):
         warm = warmed_up(m)
         starts[-1] |= warm & ~delayed(m, warm, 1, "warm", reset=True)
         for k, walk in enumerate(walks):
-            m.d.sync += running[k].eq(starts[k - 1] | running[k] & ~(walk.step & walk.last))
+            raised(m, running[k], starts[k - 1], walk.step & walk.last)
         return walks, loading
 
     def _store_hidden(self, m: Module, neuron: Value) -> Value:

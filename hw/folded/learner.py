@@ -17,7 +17,7 @@ from pocketron.hw.folded.memory import Ram, look_up, shape_of
 from pocketron.hw.folded.readback import WeightPort
 from pocketron.hw.folded.sequencer import Sequencer
 from pocketron.hw.folded.store import WRITE_DELAY, WeightStore
-from pocketron.hw.folded.timing import WARM_UP_CLOCKS, Counter, delayed
+from pocketron.hw.folded.timing import WARM_UP_CLOCKS, Counter, delayed, raised
 from pocketron.hw.readback import Readback
 
 
@@ -199,7 +199,8 @@ class FoldedLearner(wiring.Component):
         m.d.comb += [judge.valid.eq(self._dot.done), judge.sum.eq(self._dot.sum), wait.step.eq(answering)]
         with m.If(judge.done):
             m.d.sync += [self.o.payload.y.eq(judge.y), self.o.payload.wrong.eq(judge.wrong)]
-        m.d.sync += [answering.eq(judge.done | answering & ~wait.last), self.o.valid.eq(wait.last)]
+        raised(m, answering, judge.done, wait.last)
+        m.d.sync += self.o.valid.eq(wait.last)
 
     def _show(self, m: Module, advance: Value) -> None:
         trace, weights, dot = self.trace, self._store.weights, self._dot

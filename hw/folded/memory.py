@@ -3,7 +3,7 @@
 
 from collections.abc import Sequence
 
-from amaranth.hdl import Const, Elaboratable, Module, Shape, Signal, Value
+from amaranth.hdl import Const, Elaboratable, Module, Shape, Value
 from amaranth.lib.memory import Memory
 
 from pocketron.golden.errors import InputError

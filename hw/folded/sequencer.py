@@ -1,12 +1,12 @@
 # amaranth: UnusedElaboratable=no
 """The order in which a folded learner visits its weights."""
 
-from amaranth.hdl import Cat, Elaboratable, Module, Mux, Signal
+from amaranth.hdl import Cat, Elaboratable, Module, Mux, Signal, Value
 
 from pocketron.golden.learning import Learning
 from pocketron.hw.folded.judge import Judge
 from pocketron.hw.folded.store import WRITE_DELAY, Action
-from pocketron.hw.folded.timing import Counter, delayed, warmed_up
+from pocketron.hw.folded.timing import Counter, delayed, raised, warmed_up
 
 
 class Sequencer(Elaboratable):
@@ -35,85 +35,72 @@ class Sequencer(Elaboratable):
         m = Module()
         m.submodules.turn = turn = self._turn
         m.submodules.beat = beat = self.beat
-        m.submodules.offsets = self._offsets
+        m.submodules.offsets = offsets = self._offsets
         judge = self._judge
+        # A register for each phase: decoding a state number would set the clock rate.
+        choosing, sweeping = Signal(init=1), Signal()
+        loading, rereading, updating = Signal(), Signal(), Signal()
 
-        # Controls queue, since one may come during the sweep that follows reset.
+        chosen = choosing & warmed_up(m)
+        requested = self._queue_controls(m, chosen, sweeping)
+        taken = self.open & self.offered
+        m.d.comb += [
+            self.waiting.eq(loading & beat.first & ~requested),
+            self.open.eq(loading & ~(beat.first & (requested | self.hold))),
+            self.summing.eq(taken | rereading),
+            beat.step.eq(self.summing | sweeping | updating),
+            offsets.step.eq(beat.step),
+            turn.step.eq(beat.step & beat.last),
+            self.neuron.eq(turn.value),
+        ]
+
+        last = beat.last & turn.last
+        updated = self._update(m, updating, last)
+        # The next read must see the last write.
+        settled = delayed(m, updated | sweeping & last, WRITE_DELAY, "finished", reset=True)
+        to_update = self.learn & judge.wrong.any()
+        interrupted, loaded = loading & beat.first & requested, taken & beat.last
+        raised(m, choosing, interrupted, chosen)
+        raised(m, sweeping, chosen, last)
+        raised(m, loading, settled | judge.done & ~to_update, loaded | interrupted)
+        raised(m, rereading, loaded & ~turn.last, last)
+        raised(m, updating, judge.done & to_update, updated)
+        return m
+
+    def _queue_controls(self, m: Module, chosen: Value, sweeping: Value) -> Value:
+        """Each sweep serves one control. Returns whether any is waiting, as one may be after reset."""
         due_clear, due_keep, due_restore = Signal(init=1), Signal.like(self.keep), Signal()
         due, pulses = Cat(due_clear, due_keep, due_restore), Cat(self.clear, self.keep, self.restore)
         clearing, keeping, restoring = Signal(), Signal.like(self.keep), Signal()
         m.d.sync += due.eq(due | pulses)
-        requested = (due | pulses).any()
+        with m.If(chosen):
+            m.d.sync += Cat(clearing, keeping, restoring).eq(0)
+            with m.If(due_clear):
+                m.d.sync += [clearing.eq(1), due_clear.eq(0)]
+            with m.Elif(due_keep.any()):
+                m.d.sync += [keeping.eq(due_keep), due_keep.eq(self.keep)]
+            with m.Else():
+                m.d.sync += [restoring.eq(due_restore), due_restore.eq(0)]
+        with m.If(sweeping):
+            m.d.comb += [
+                self.action.clear.eq(clearing),
+                self.action.keep.eq(keeping if self._argmax else keeping.bit_select(self._turn.value, 1)),
+                self.action.restore.eq(restoring),
+            ]
+        return (due | pulses).any()
 
-        finished = Signal()
-        settled = delayed(m, finished, WRITE_DELAY, "finished", reset=True)
-        warm = warmed_up(m)
-        m.d.comb += [self.neuron.eq(turn.value), self._offsets.step.eq(beat.step)]
-        m.d.comb += turn.step.eq(beat.step & beat.last)
-        last = beat.last & turn.last
-
-        with m.FSM():
-            with m.State("CHOOSE"), m.If(warm):
-                m.d.sync += Cat(clearing, keeping, restoring).eq(0)
-                with m.If(due_clear):
-                    m.d.sync += [clearing.eq(1), due_clear.eq(0)]
-                with m.Elif(due_keep.any()):
-                    m.d.sync += [keeping.eq(due_keep), due_keep.eq(self.keep)]
-                with m.Else():
-                    m.d.sync += [restoring.eq(due_restore), due_restore.eq(0)]
-                m.next = "SWEEP"
-
-            with m.State("SWEEP"):
-                m.d.comb += [
-                    beat.step.eq(1),
-                    self.action.clear.eq(clearing),
-                    self.action.keep.eq(keeping if self._argmax else keeping.bit_select(turn.value, 1)),
-                    self.action.restore.eq(restoring),
-                    finished.eq(last),
-                ]
-                with m.If(finished):
-                    m.next = "SETTLE"
-
-            with m.State("SETTLE"), m.If(settled):  # so that the next read sees the last write
-                m.next = "SUM"
-
-            with m.State("SUM"):
-                between_rows = turn.first & beat.first
-                m.d.comb += [
-                    self.waiting.eq(between_rows & ~requested),
-                    self.open.eq(turn.first & ~(beat.first & (requested | self.hold))),
-                    self.summing.eq(~turn.first | self.open & self.offered),
-                    beat.step.eq(self.summing),
-                ]
-                with m.If(between_rows & requested):
-                    m.next = "CHOOSE"
-                with m.If(self.summing & last):
-                    m.next = "JUDGE"
-
-            with m.State("JUDGE"), m.If(judge.done):
-                with m.If(self.learn & judge.wrong.any()):
-                    m.next = "UPDATE"
-                with m.Else():
-                    m.next = "SUM"
-
-            with m.State("UPDATE"):
-                m.d.comb += beat.step.eq(1)
-                if self._argmax:
-                    second = Signal()  # the target's weights gain the row, then the rival's lose it
-                    m.d.sync += second.eq(second ^ beat.last)
-                    m.d.comb += [
-                        turn.step.eq(0),
-                        self.neuron.eq(Mux(second, judge.rival, judge.target)),
-                        self.action.update.eq(1),
-                        self.action.subtract.eq(second),
-                        finished.eq(second & beat.last),
-                    ]
-                else:
-                    m.d.comb += [
-                        self.action.update.eq(judge.wrong.bit_select(turn.value, 1)),
-                        self.action.subtract.eq(~judge.target.bit_select(turn.value, 1)),
-                        finished.eq(last),
-                    ]
-                with m.If(finished):
-                    m.next = "SETTLE"
-        return m
+    def _update(self, m: Module, updating: Value, last: Value) -> Value:
+        """Say which neurons gain or lose the row. Returns whether this is the update's final step."""
+        judge, turn = self._judge, self._turn
+        if not self._argmax:
+            m.d.comb += [
+                self.action.update.eq(updating & judge.wrong.bit_select(turn.value, 1)),
+                self.action.subtract.eq(updating & ~judge.target.bit_select(turn.value, 1)),
+            ]
+            return updating & last
+        second = Signal()  # the target's weights gain the row, then the rival's lose it
+        m.d.comb += [self.action.update.eq(updating), self.action.subtract.eq(second)]
+        with m.If(updating):
+            m.d.sync += second.eq(second ^ self.beat.last)
+            m.d.comb += [turn.step.eq(0), self.neuron.eq(Mux(second, judge.rival, judge.target))]
+        return second & self.beat.last

@@ -77,7 +77,7 @@ class Bank(Elaboratable):
         weight, step = self.weights[lane], self.steps[lane]
         exact = Signal((weight + step).shape(), name=f"exact{lane}", reset_less=True)
         # One adder serves both ways: w - s is w + ~s + 1.
-        negate = action.update & action.subtract
+        negate = action.subtract
         addend = Signal.like(exact, name=f"addend{lane}")
         m.d.comb += addend.eq(Mux(action.update, step, 0) ^ negate.as_signed())
         m.d.sync += exact.eq((Cat(Const(1), weight).as_signed() + Cat(negate, addend).as_signed())[1:])

@@ -16,6 +16,11 @@ def delayed(m: Module, value: Value, clocks: int, name: str, *, reset: bool = Fa
     return value
 
 
+def raised(m: Module, flag: Signal, start: Value, stop: Value) -> None:
+    """`flag` is high from the clock after `start` to the clock of `stop`: one state of a one-hot machine."""
+    m.d.sync += flag.eq(start | flag & ~stop)
+
+
 def warmed_up(m: Module) -> Value:
     """High from `WARM_UP_CLOCKS` after configuration. A reset does not start the wait again."""
     age = Signal(range(WARM_UP_CLOCKS + 1), reset_less=True)

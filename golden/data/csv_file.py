@@ -18,21 +18,24 @@ from pocketron.golden.data.layout import Layout, Record, find_layout, is_filler,
 from pocketron.golden.data.limits import check_size
 from pocketron.golden.data.sheet import Field, Sheet
 from pocketron.golden.data.spelling import MISSING, DecimalMark, counted, folded, one_line
+from pocketron.golden.data.text import Text
 from pocketron.golden.errors import InputError
 from pocketron.golden.limits import MAX_ROWS
 
-_BLOCK_BYTES = 1 << 24
-_PROBE_ROWS = 256
+_QUICK_BYTES = 1 << 28  # a shorter file is split in seconds, however many rows it has
+_BLOCK_BYTES = 1 << 20
+_BLOCK_BYTES_A_COLUMN = 1 << 14
+_PROBE_ROWS = 16
 _TOTALS = re.compile(r"(grand )?(totals?|sum|average|mean):?")
 
 
-def read_csv(name: str, text: str, names: Collection[str] = (), words: Collection[str] = ()) -> Sheet:
+def read_csv(text: Text, names: Collection[str] = (), words: Collection[str] = ()) -> Sheet:
     """`names` and `words` are what a model expects, which tells a header from a row in a short file."""
-    layout = find_layout(name, text, names, words)
+    name, layout = text.name, find_layout(text, names, words)
     check_size(name, 0, layout.width - 1)
-    if text.count("\n") > 2 * MAX_ROWS:
+    if len(text.content) > _QUICK_BYTES and text.content.count(b"\n") > 2 * MAX_ROWS:
         raise InputError(f"{name}: more rows than the limit of {MAX_ROWS:,}")
-    body = _Body(name, text, layout)
+    body = _Body(text, layout)
     table = _without_filler(body.split())
     notes = [f"Skipped {counted(layout.titles, 'line')} above the table."] if layout.titles else []
     if _ends_in_totals(table):
@@ -52,33 +55,35 @@ def read_csv(name: str, text: str, names: Collection[str] = (), words: Collectio
 class _Body:
     """The rows below the header."""
 
-    name: str
-    text: str
+    text: Text
     layout: Layout
 
     def split(self) -> pa.Table:
-        separator, quotes = self.layout.separator, '"' in self.text
-        if separator != " " and not (quotes and ' "' in self.text):
+        separator, quotes = self.layout.separator, b'"' in self.text.content
+        if separator != " " and not (quotes and b' "' in self.text.content):
             try:
-                table = self._parse(self.text[self.layout.first.offset :], separator)
+                table = self._parse(self.text.content, separator, self.layout.first.line - 1)
             except pa.ArrowInvalid:
                 pass  # rows of another width: mended or refused below
             else:
                 if quotes and any(pc.any(pc.match_substring(cells, "\n")).as_py() for cells in table.columns):
                     self._check_quotes()
                 return table
-        return self._parse(self._regular_text(), ",")
+        try:
+            return self._parse(self._regular_text().encode(), ",", 0)
+        except pa.ArrowInvalid as error:
+            raise InputError(f"{self.text.name}: a row is too long ({error})") from None
 
     def line(self, row: int) -> int:
         return next(itertools.islice(self._records(), row, None)).line
 
     def place(self, index: int, heading: str, row: int) -> str:
         named = f" ({heading:.40})" if heading else ""
-        return f"{self.name}, line {self.line(row)}, column {index + 1}{named}"
+        return f"{self.text.name}, line {self.line(row)}, column {index + 1}{named}"
 
     def _records(self, strict: bool = False) -> Iterator[Record]:
         first, width = self.layout.first, self.layout.width
-        found = records(self.name, self.text, self.layout.separator, first.offset, first.line, strict)
+        found = records(self.text, self.layout.separator, first.line, strict)
         return (record for record in found if not is_filler(record.cells, width))
 
     def _check_quotes(self) -> None:
@@ -97,7 +102,7 @@ class _Body:
             if len(cells) != width:
                 if len(cells) < needed or record.width > width:
                     raise InputError(
-                        f"{self.name}, line {record.line}: {counted(len(cells), 'cell')}, but the table has "
+                        f"{self.text.name}, line {record.line}: {counted(len(cells), 'cell')}, but the table has "
                         f"{counted(needed, 'column')}"
                     )
                 cells = (cells + [""] * width)[:width]
@@ -107,17 +112,17 @@ class _Body:
             self._check_quotes()
         return output.getvalue()
 
-    def _parse(self, text: str, separator: str) -> pa.Table:
+    def _parse(self, content: bytes, separator: str, skip: int) -> pa.Table:
         def other_width(row: pyarrow.csv.InvalidRow) -> str:
             return "skip" if is_filler(row.text.split(separator), 0) else "error"
 
         names = list(map(str, range(self.layout.width)))
-        content = text.encode()
+        block = max(_BLOCK_BYTES, _BLOCK_BYTES_A_COLUMN * len(names))
         return pyarrow.csv.read_csv(
             pa.BufferReader(content),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=False),
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=block, use_threads=False),
             pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, invalid_row_handler=other_width
+                delimiter=separator, newlines_in_values=b'"' in content, invalid_row_handler=other_width
             ),
             pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
         )
@@ -128,14 +133,18 @@ def _array(column: pa.ChunkedArray) -> np.ndarray:
     return np.concatenate([np.from_dlpack(chunk) for chunk in column.chunks])
 
 
+def _flags(column: pa.ChunkedArray) -> np.ndarray:
+    return _array(column.cast(pa.uint8())).view(bool)
+
+
 def _blank(column: pa.ChunkedArray) -> np.ndarray:
-    return _array(pc.binary_length(pc.utf8_trim_whitespace(column))) == 0
+    return (_array(pc.binary_length(column)) == 0) | _flags(pc.utf8_is_space(column))
 
 
 def _without_filler(table: pa.Table) -> pa.Table:
     """The rule of `is_filler`, for rows of the right width."""
     first, *others = table.columns
-    filler = _blank(first) | _array(pc.starts_with(first, "#").cast(pa.uint8())).view(bool)
+    filler = _blank(first) | _flags(pc.starts_with(first, "#"))
     for column in reversed(others):
         if not filler.any():
             return table
@@ -158,28 +167,45 @@ def _words(column: pa.ChunkedArray, place: Place, mark: DecimalMark) -> Words:
 
 
 def _cells(column: pa.ChunkedArray, place: Place, mark: DecimalMark) -> Cells:
-    if _words(column[:_PROBE_ROWS], place, mark).looks_numeric():
-        numbers = _plain_numbers(column, place, mark)
-        if numbers is not None:
+    """Numbers if all cells have the usual spellings; otherwise each spelling needs a closer look."""
+    probe = _words(column[:_PROBE_ROWS], place, mark)
+    if probe.looks_numeric() or probe.missing.all():
+        plain = _with_points(column) if mark == "comma" else column
+        numbers = _plain_numbers(plain, place) or _plain_numbers(pc.ascii_trim_whitespace(plain), place)
+        if numbers:
             return numbers
     return _words(column, place, mark)
 
 
-def _plain_numbers(column: pa.ChunkedArray, place: Place, mark: DecimalMark) -> Numbers | None:
-    """The quick way for the usual spellings; None if any cell needs a closer look."""
-    if mark == "comma":
-        if pc.any(pc.match_substring(column, ".")).as_py():
-            return None
-        column = pc.replace_substring(column, ",", ".")
-    values, missing = _cast(column), None
-    if values is None:
-        column = pc.ascii_trim_whitespace(column)
-        gaps = pc.is_in(pc.ascii_lower(column), value_set=pa.array(sorted(MISSING)))
-        values, missing = _cast(pc.if_else(gaps, "0", column)), _array(gaps.cast(pa.uint8())).view(bool)
-    if values is None:
+def _with_points(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Commas and points change places, so that a cell with a point is no longer a plain number."""
+    chunks = []
+    for chunk in column.chunks:
+        valid, offsets, content = chunk.buffers()
+        swapped = pa.py_buffer(content.to_pybytes().translate(bytes.maketrans(b",.", b".,")))
+        chunks.append(
+            pa.Array.from_buffers(pa.string(), len(chunk), [valid, offsets, swapped], 0, chunk.offset)
+        )
+    return pa.chunked_array(chunks)
+
+
+def _plain_numbers(column: pa.ChunkedArray, place: Place) -> Numbers | None:
+    if (values := _cast(column)) is not None:
+        return Numbers.of(values, place)
+    gaps = pc.is_in(column, value_set=_gap_spellings())
+    missing = _flags(gaps)
+    if not missing.any() or missing.all() or (values := _cast(column.filter(pc.invert(gaps)))) is None:
         return None
-    numbers = Numbers.of(values, place)
-    return numbers if missing is None else Numbers(numbers.values, missing, place)
+    spread = np.zeros(len(missing), values.dtype)
+    spread[~missing] = values
+    return Numbers(Numbers.of(spread, place).values, missing, place)
+
+
+def _gap_spellings() -> pa.Array:
+    """From buffers, for the same reason as in `_array`."""
+    words = [*MISSING, *map(str.upper, MISSING), "NaN"]
+    ends = np.cumsum([0, *map(len, words)], dtype=np.int32)
+    return pa.StringArray.from_buffers(len(words), pa.py_buffer(ends), pa.py_buffer("".join(words).encode()))
 
 
 def _cast(column: pa.ChunkedArray) -> np.ndarray | None:

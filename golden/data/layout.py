@@ -9,19 +9,18 @@ from dataclasses import dataclass
 
 from pocketron.golden.data import spelling
 from pocketron.golden.data.spelling import MISSING, YES_NO, DecimalMark
+from pocketron.golden.data.text import Text
 from pocketron.golden.errors import InputError
 
 _SEPARATORS = "\t;|,"  # on a tie the comma loses, because it may be a decimal mark
-_HEAD_ROWS = 200
+_HEAD_ROWS = 100
 _HEAD_CELLS = 20_000
 _LEAST_HEAD_ROWS = 12
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
 @dataclass(frozen=True)
 class Record:
     line: int  # where it starts, from 1
-    offset: int
     cells: list[str]
 
     @property
@@ -49,38 +48,29 @@ def is_filler(cells: Sequence[str], width: int) -> bool:
     )
 
 
-def records(
-    name: str, text: str, separator: str, offset: int = 0, line: int = 1, strict: bool = False
-) -> Iterator[Record]:
-    """The rows from `offset` on. A quoted cell may hold line breaks, so a row is not always a line."""
-    end = offset
-
-    def lines() -> Iterator[str]:
-        nonlocal end
-        for match in _LINE.finditer(text, end):
-            end = match.end()
-            yield match[0]
-
-    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=strict)
+def records(text: Text, separator: str, line: int = 1, strict: bool = False) -> Iterator[Record]:
+    """The rows from `line` on. A quoted cell may hold line breaks, so a row is not always a line."""
+    lines = itertools.islice(text.lines(), line - 1, None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     done = 0
     try:
         for cells in reader:
-            yield Record(line + done, offset, cells)
-            done, offset = reader.line_num, end
+            yield Record(line + done, cells)
+            done = reader.line_num
     except csv.Error as error:
         raise InputError(
-            f"{name}, line {line + done}: a quotation mark is not closed, or a cell is too long ({error})"
+            f"{text.name}, line {line + done}: a quotation mark is not closed, or a cell is too long ({error})"
         ) from None
 
 
-def find_layout(name: str, text: str, names: Collection[str] = (), words: Collection[str] = ()) -> Layout:
+def find_layout(text: Text, names: Collection[str] = (), words: Collection[str] = ()) -> Layout:
     """`names` are column names, and `words` the keys of cells, that a model expects."""
-    if hint := re.match(r'"?sep=(.)"?[,;\t ]*\n', text, re.IGNORECASE):
-        separator, head = hint[1], _head(name, text, hint[1])[1:]
+    if hint := re.match(r'"?sep=(.)"?[,;\t ]*\n', next(text.lines(), ""), re.IGNORECASE):
+        separator, head = hint[1], _head(text, hint[1])[1:]
     else:
-        separator, head = _split_best(name, text)
+        separator, head = _split_best(text)
     if not head:
-        raise InputError(f"{name}: the file has no rows")
+        raise InputError(f"{text.name}: the file has no rows")
     usual = _usual([record.width for record in head])
     start = next(at for at, record in enumerate(head) if record.width >= usual)
     if start + 2 < len(head) and _is_group_row(head[start], head[start + 1], head[start + 2]):
@@ -96,17 +86,17 @@ def find_layout(name: str, text: str, names: Collection[str] = (), words: Collec
         )
         body = head[start:]
     if not body:
-        raise InputError(f"{name}: the file has a header, but no rows")
+        raise InputError(f"{text.name}: the file has a header, but no rows")
     width = _usual([len(record.cells) for record in body])
     if header:
         width = max(width, head[start].width)
     return Layout(separator, start, header, body[0], width, mark)
 
 
-def _head(name: str, text: str, separator: str) -> list[Record]:
+def _head(text: Text, separator: str) -> list[Record]:
     head: list[Record] = []
     cells = 0
-    for record in records(name, text, separator):
+    for record in records(text, separator):
         if record.width:
             head.append(record)
             cells += len(record.cells)
@@ -116,12 +106,12 @@ def _head(name: str, text: str, separator: str) -> list[Record]:
     return [record for record in head if not is_filler(record.cells, width or len(record.cells))]
 
 
-def _split_best(name: str, text: str) -> tuple[str, list[Record]]:
+def _split_best(text: Text) -> tuple[str, list[Record]]:
     """The separator that most often gives rows of one width."""
     found, faults = {}, []
     for separator in _SEPARATORS + " ":
         try:
-            head = _head(name, text, separator)
+            head = _head(text, separator)
         except InputError as fault:  # a wide row is one overlong cell to the wrong separator
             faults.append(fault)
             continue
@@ -134,7 +124,7 @@ def _split_best(name: str, text: str) -> tuple[str, list[Record]]:
     best = max(found, key=lambda separator: found[separator][0], default=None)
     if best is None or (faults and not found[best][0][1]):
         raise faults[0]
-    return (best, found[best][1]) if found[best][0][1] else (",", _head(name, text, ","))
+    return (best, found[best][1]) if found[best][0][1] else (",", _head(text, ","))
 
 
 def _usual(widths: list[int]) -> int:
@@ -166,6 +156,8 @@ def _is_header(rows: list[list[str]], names: Collection[str], words: Collection[
     over_numbers = unique = familiar = 0
     over_fractions = False
     for cell, *below in itertools.zip_longest(*rows, fillvalue=""):
+        if _is_number(cell):
+            below = below[:_LEAST_HEAD_ROWS]
         key, keys = spelling.key(cell), [key for key in map(spelling.key, below) if key not in MISSING]
         if (value := spelling.number(cell, "semicolon")) is not None:
             numbers.append(value)

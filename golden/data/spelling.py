@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 from decimal import Decimal
+from functools import lru_cache
 from typing import Literal
 
 # "either" is for files that show no decimal mark for certain, and "semicolon" for those of them that
@@ -42,6 +43,7 @@ def folded(text: str) -> str:
     return " ".join(text.split()).casefold()
 
 
+@lru_cache(maxsize=1 << 14)  # the first rows of a file are looked at several times
 def number(text: str, mark: DecimalMark = "point") -> int | float | None:
     """The finite number that `text` spells, exact if it is whole and fits 64 bits; else None."""
     text = folded(text)

@@ -8,6 +8,7 @@ import numpy as np
 
 from pocketron.golden.data.sheet import Sheet
 from pocketron.golden.data.spelling import counted, folded, quoted
+from pocketron.golden.data.text import Text
 from pocketron.golden.data.truth import (
     EITHER,
     FALSE,
@@ -30,11 +31,11 @@ _RULE = re.compile(r"[ ~_=|+-]*[~_=+][ ~_=|+-]*|-+")
 _BUS = re.compile(r"(.+)\[(\d{1,4})\.\.(\d{1,4})\]")
 
 
-def is_pla(text: str) -> bool:
+def is_pla(text: Text) -> bool:
     return any(line.split()[0].lower() in _PLA_KEYWORDS for _, line in itertools.islice(_lines(text), 1))
 
 
-def is_logisim(text: str) -> bool:
+def is_logisim(text: Text) -> bool:
     """Names with one `|` among them, over a rule or over rows of bits that have spaces around the bar."""
     header, second, *_ = [line for _, line in itertools.islice(_lines(text), 2)] + ["", ""]
     if header.count("|") != 1 or re.search("[,;]", header):
@@ -42,7 +43,8 @@ def is_logisim(text: str) -> bool:
     return bool(_RULE.fullmatch(second) or re.fullmatch(r"[01xX-]+(\s+[01xX-]+)+\s*\|[\s01xX-]+", second))
 
 
-def read_pla(name: str, text: str) -> TruthTable:
+def read_pla(text: Text) -> TruthTable:
+    name = text.name
     settings: dict[str, list[str]] = {}
     terms, lines, pending = [], [], ""
     inputs = outputs = 0
@@ -87,8 +89,9 @@ def read_pla(name: str, text: str) -> TruthTable:
     return from_terms(name, *names, np.hstack([cubes, values]), lines.__getitem__, rest)
 
 
-def read_truth(name: str, text: str) -> TruthTable:
+def read_truth(text: Text) -> TruthTable:
     """A line for each output, from the all-ones input down. As in ABC, the first input is the lowest bit."""
+    name = text.name
     found = [
         (number, "".join(line.split())) for number, line in itertools.islice(_lines(text), MAX_NEURONS + 1)
     ]
@@ -105,7 +108,8 @@ def read_truth(name: str, text: str) -> TruthTable:
     return TruthTable(name, _numbered("x", inputs), _numbered("y", len(rows)), values, first_is_lowest=True)
 
 
-def read_logisim(name: str, text: str) -> TruthTable:
+def read_logisim(text: Text) -> TruthTable:
+    name = text.name
     content = ((number, line) for number, line in _lines(text) if not _RULE.fullmatch(line))
     number, header = next(content)
     left, right = ([_bit_names(word) for word in half.split()] for half in header.split("|"))
@@ -156,10 +160,10 @@ def read_digital(sheet: Sheet) -> TruthTable | None:
     return from_terms(sheet.name, names[:count], names[count:], terms, sheet.line, FALSE)
 
 
-def _lines(text: str) -> Iterator[tuple[int, str]]:
+def _lines(text: Text) -> Iterator[tuple[int, str]]:
     """Numbered lines, without comments and empty lines."""
-    for number, match in enumerate(re.finditer(r"([^\n#]*).*\n?", text), 1):
-        if line := match[1].strip():
+    for number, whole in enumerate(text.lines(), 1):
+        if line := whole.partition("#")[0].strip():
             yield number, line
 
 

@@ -11,7 +11,7 @@ from pocketron.golden.model import Activation, Inputs, Layer, Model, activation_
 from pocketron.golden.numbers import Port, Span
 
 Matrix = tuple[tuple[int, ...], ...]
-_LEAST_HEADROOM_BITS = 6
+_SPARE_UPDATES = 64
 
 
 @dataclass(frozen=True)
@@ -158,9 +158,14 @@ def widest_weights(inputs: Inputs) -> int:
 
 
 def _default_bits(inputs: Inputs, needed: int, step_shift: int) -> int:
-    """Room for twice the largest weight seen so far, and for 32 full-size updates in one direction."""
-    update_bits = (Span.around(_input_spans(inputs)).magnitude - 1).bit_length() + step_shift
-    roomy = max(needed + 1, update_bits + _LEAST_HEADROOM_BITS)
+    """Room for twice the largest weight seen so far, and beyond that for the wandering that noise causes.
+
+    The rule's weights stay bounded on any finite set of rows. On noisy ones, each wanders about
+    0.75 sqrt(inputs) full-size updates (one standard deviation) from where it settles.
+    """
+    update = Span.around(_input_spans(inputs)).magnitude << step_shift
+    wandering = (_SPARE_UPDATES + 4 * math.isqrt(inputs.count)) * update
+    roomy = Span(0, (1 << needed) - 1 + wandering).signed_bits
     return max(min(roomy, widest_weights(inputs)), needed)
 
 

@@ -23,11 +23,11 @@ class Activation(wiring.Component):
     move: Signal
     gain: Signal
 
-    def __init__(self, learning: Learning) -> None:
+    def __init__(self, learning: Learning, sum_bits: int | None = None) -> None:
         self._learning = learning
         super().__init__(
             {
-                "sums": In(signed(learning.sum_span.signed_bits)).array(learning.neurons),
+                "sums": In(signed(sum_bits or learning.sum_span.signed_bits)).array(learning.neurons),
                 "target": In(width_of(learning.target_ports)),
                 "ignore": In(learning.groups),
                 "y": Out(width_of(learning.output_ports)),

@@ -1,15 +1,17 @@
+# amaranth: UnusedElaboratable=no
 """The learning datapath that the online core and the trainer share: sum, activation, update."""
 
-from amaranth.hdl import Cat, Module, Signal, signed
+from typing import Any
+
+from amaranth.hdl import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from pocketron.golden.learning import Learning
 from pocketron.golden.packing import Framing
-from pocketron.hw.activation import Activation
 from pocketron.hw.core import stream_of, width_of
-from pocketron.hw.update import WeightUpdate
-from pocketron.hw.weighted_sum import WeightedSum
+from pocketron.hw.layer import DirectLayer, LearningLayer
+from pocketron.hw.lookahead.layer import LookaheadLayer, weights_are_counters
 
 
 class Learner(wiring.Component):
@@ -17,31 +19,51 @@ class Learner(wiring.Component):
 
     `o` has the answer from before that row's update, and a bit for each group that got the row wrong.
     `ignore` marks a group's target as a don't-care. `saturated` stays set once a weight was clamped.
+    `idle` says that every row has made its update.
 
     `clear`, `keep` and `restore` are pulsed one at a time, while no row is in flight. `clear` returns the
     weights to their start and zeroes the pocket; `keep` copies a group's weights to its pocket, and
     `restore` copies the whole pocket back.
 
     `trace`, if `traced`, shows the sums of the row whose answer is on `o`, and the weights after it.
+
+    `depth` is the number of rows that may overlap. Above 0 it needs bipolar rows that are added as they
+    are, and no pocket, don't-cares or trace. Without `multipliers`, products are built from adders.
     """
 
     i: stream.Interface
     o: stream.Interface
     saturated: Signal
+    idle: Signal
     clear: Signal
     keep: Signal
     restore: Signal
-    trace: data.View
+    trace: Any
 
-    latency = 1
     interval = 1
     control_clocks = 1
 
     def __init__(
-        self, learning: Learning, *, pocket: bool = False, ignore: bool = False, traced: bool = True
+        self,
+        learning: Learning,
+        *,
+        pocket: bool = False,
+        ignore: bool = False,
+        traced: bool = True,
+        depth: int = 0,
+        multipliers: bool = True,
+        writable: bool = False,
     ) -> None:
-        self.learning, self._pocket, self._traced = learning, pocket, traced
+        self.learning, self._pocket, self._traced, self._depth = learning, pocket, traced, depth
+        self.layer: LearningLayer
+        if weights_are_counters(learning) and not (pocket or ignore or traced):
+            self.layer = LookaheadLayer(learning, depth, writable=writable)
+        elif depth:
+            raise ValueError("look-ahead needs plain bipolar rows, and no pocket, don't-cares or trace")
+        else:
+            self.layer = DirectLayer(learning, pocket=pocket, writable=writable, multipliers=multipliers)
         self.framing = Framing(learning.inputs.ports, learning.inputs.count)
+        self.latency = self.layer.clocks + 1
         row = stream_of(
             x=learning.inputs.width,
             target=width_of(learning.target_ports),
@@ -52,65 +74,72 @@ class Learner(wiring.Component):
             "i": In(row),
             "o": Out(stream_of(y=width_of(learning.output_ports), wrong=learning.groups)),
             "saturated": Out(1),
+            "idle": Out(1),
             "clear": In(1),
             "keep": In(learning.groups),
             "restore": In(1),
         }
-        super().__init__(members | ({"trace": Out(trace_layout(learning, pocket))} if traced else {}))
+        super().__init__(members | ({"trace": Out(trace_signature(learning, pocket))} if traced else {}))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        learning, row = self.learning, self.i.payload
-        taken = Signal()
-        m.d.comb += [self.i.ready.eq(self.o.ready | ~self.o.valid), taken.eq(self.i.valid & self.i.ready)]
+        m.submodules.layer = layer = self.layer
+        m.d.comb += [getattr(layer, name).eq(self.i.payload[name]) for name, _ in self.i.payload.shape()]
+        m.d.comb += [
+            self.i.ready.eq(layer.advance & layer.open),
+            layer.take.eq(self.i.valid & self.i.ready),
+            layer.clear.eq(self.clear),
+        ]
 
-        m.submodules.activation = activation = Activation(learning)
-        m.d.comb += [activation.target.eq(row.target), activation.ignore.eq(row.ignore)]
-        updates = []
-        for n in range(learning.neurons):
-            m.submodules[f"sum{n}"] = adder = WeightedSum(learning, n)
-            m.submodules[f"update{n}"] = update = WeightUpdate(learning, n, pocket=self._pocket)
-            m.d.comb += [port.eq(weight) for port, weight in zip(adder.weights, update.weights, strict=True)]
-            m.d.comb += [
-                adder.x.eq(row.x),
-                activation.sums[n].eq(adder.sum),
-                update.x.eq(row.x),
-                update.move.eq(taken & row.learn & activation.move[n]),
-                update.gain.eq(activation.gain[n]),
-                update.clear.eq(self.clear),
-                update.keep.eq(self.keep[n % learning.groups]),
-                update.restore.eq(self.restore),
+        # A bit for each clock of a row's way; the last says that `answer` holds its answer.
+        filled = Signal(self.latency)
+        answer = Signal.like(self.o.payload, reset_less=True)
+        finishing = Cat(layer.take, filled)[layer.clocks]
+        with m.If(layer.advance):
+            m.d.sync += [
+                filled.eq(Cat(layer.take, filled)),
+                answer.y.eq(layer.y),
+                answer.wrong.eq(layer.wrong),
             ]
-            updates.append(update)
+            m.d.sync += self.saturated.eq(self.saturated | finishing & layer.clamped)
+        with m.If(self.clear):
+            m.d.sync += self.saturated.eq(0)
+        m.d.comb += self.idle.eq(layer.advance & ~filled.any() if layer.clocks else 1)
 
-        with m.If(self.i.ready):
-            m.d.sync += self.o.valid.eq(self.i.valid)
-        with m.If(taken):
-            m.d.sync += [self.o.payload.y.eq(activation.y), self.o.payload.wrong.eq(activation.wrong)]
-        clamped = Cat(update.clamped for update in updates).any()
-        m.d.sync += self.saturated.eq((self.saturated | clamped) & ~self.clear)
-
-        if self._traced:
-            with m.If(taken):
-                m.d.sync += self.trace.sums.eq(Cat(activation.sums))
-            _show(m, self.trace.weights, [weight for update in updates for weight in update.weights])
-            if self._pocket:
-                _show(m, self.trace.pocket, [kept for update in updates for kept in update.pocket])
+        if self._depth:
+            self._offer_with_skid(m, answer, filled[-1])
+        else:
+            m.d.comb += [self.o.valid.eq(filled[-1]), self.o.payload.eq(answer)]
+            m.d.comb += layer.advance.eq(self.o.ready | ~self.o.valid)
+        if isinstance(layer, DirectLayer):
+            self._serve_trainer(m, layer)
         return m
 
+    def _offer_with_skid(self, m: Module, answer: data.View, valid: Value) -> None:
+        """`advance` reaches every register, so it comes from one; `spare` holds the answer it overruns."""
+        spare, held, moving = Signal.like(answer), Signal(), Signal(reset_less=True)
+        stalled = self.o.valid & ~self.o.ready
+        m.d.sync += [held.eq(stalled), moving.eq(~stalled), spare.eq(self.o.payload)]
+        m.d.comb += [
+            self.layer.advance.eq(moving),
+            self.o.valid.eq(held | valid),
+            self.o.payload.eq(Mux(held, spare, answer)),
+        ]
 
-def trace_layout(learning: Learning, pocket: bool) -> data.StructLayout:
-    """Matrices are neuron-major, with the bias weight first."""
-    sums = data.ArrayLayout(signed(learning.sum_span.signed_bits), learning.neurons)
-    matrix = data.ArrayLayout(
-        signed(max(learning.weight_bits, learning.bias_bits)), learning.neurons * (learning.inputs.count + 1)
-    )
-    return data.StructLayout({"sums": sums, "weights": matrix} | ({"pocket": matrix} if pocket else {}))
+    def _serve_trainer(self, m: Module, layer: DirectLayer) -> None:
+        for n, update in enumerate(layer.updates):
+            m.d.comb += [update.keep.eq(self.keep[n % len(self.keep)]), update.restore.eq(self.restore)]
+        if self._traced:
+            with m.If(layer.take):
+                m.d.sync += self.trace.sums.eq(Cat(adder.sum for adder in layer.adders))
+            for name in ("weights", "pocket") if self._pocket else ("weights",):
+                registers = (register for update in layer.updates for register in getattr(update, name))
+                m.d.comb += [a.eq(b) for a, b in zip(getattr(self.trace, name), registers, strict=True)]
 
 
-def _show(m: Module, matrix: data.View, registers: list[Signal]) -> None:
-    # In chunks: Amaranth's exporter is slow on many assignments, and its simulator on one long `Cat`.
-    bits = len(matrix[0])
-    for first in range(0, len(registers), 256):
-        chunk = Cat(Cat(r, r[-1].replicate(bits - len(r))) for r in registers[first : first + 256])
-        m.d.comb += matrix.as_value()[first * bits :][: len(chunk)].eq(chunk)
+def trace_signature(learning: Learning, pocket: bool) -> wiring.Signature:
+    """Matrices are lists, neuron by neuron, with the bias weight first."""
+    sums = Out(data.ArrayLayout(signed(learning.sum_span.signed_bits), learning.neurons))
+    weight = Out(signed(max(learning.weight_bits, learning.bias_bits)))
+    matrix = weight.array(learning.neurons * (learning.inputs.count + 1))
+    return wiring.Signature({"sums": sums, "weights": matrix} | ({"pocket": matrix} if pocket else {}))

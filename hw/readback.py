@@ -1,6 +1,9 @@
 """The `--readback` port of the online cores, which reads and writes single weights."""
 
-from amaranth.hdl import Mux, Value
+from dataclasses import dataclass
+
+from amaranth.hdl import Array, Cat, Const, Elaboratable, Module, Mux, Signal, Value, signed
+from amaranth.lib import stream
 from amaranth.lib.wiring import In, Member, Out
 
 from pocketron.golden.learning import Learning
@@ -50,3 +53,62 @@ class Readback:
             return number
         fits = number == number[: span.signed_bits].as_signed()
         return Mux(fits, number, Mux(number[-1], span.low, span.high))[: span.signed_bits].as_signed()
+
+
+@dataclass(frozen=True)
+class Bank:
+    """One neuron's weight registers. A bit of `inverted` marks one that holds `~w`."""
+
+    weights: list[Signal]
+    inverted: Value
+    load: Signal  # a bit for each register that is to take `value`
+    value: Signal
+
+
+class RegisterPort(Elaboratable):
+    """Serves the requests on `w` from weights in registers, once the learner is `idle`, and replies on `r`.
+
+    A request is taken only `settling` clocks after its write, and rows wait for as long as it is offered.
+    """
+
+    def __init__(
+        self, learning: Learning, banks: list[Bank], settling: int, w: stream.Interface, r: stream.Interface
+    ) -> None:
+        self._port, self._banks, self._settling, self._w, self._r = Readback(learning), banks, settling, w, r
+        self.idle = Signal()
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        port, w, r = self._port, self._w, self._r
+        index, neuron = w.payload.address[: port.index_bits], w.payload.address[port.index_bits :]
+        starting, storing, inverted = Signal(), Signal(), Signal()
+        stored, written = Signal(signed(port.value_bits)), Signal(signed(port.value_bits))
+
+        # One step a clock: let a reset finish, read, undo the inversion, write, let the write settle, reply.
+        steps = Signal(3 + self._settling)
+        m.d.comb += [starting.eq(w.valid & self.idle & ~r.valid & ~steps.any()), w.ready.eq(steps[-1])]
+        m.d.sync += [steps.eq(Cat(starting, steps)), storing.eq(steps[1] & w.payload.write)]
+        with m.If(r.ready | steps[-1]):
+            m.d.sync += r.valid.eq(steps[-1])
+
+        def pick(values: list[list[Value]]) -> Value:
+            known = (index < len(values[0])) & (neuron < len(values))
+            rows = [Value.cast(Array(row)[index]) for row in values]
+            return Mux(known, Array(rows)[neuron] if len(rows) > 1 else rows[0], 0)
+
+        value = w.payload.value
+        m.d.sync += [
+            stored.eq(pick([list(bank.weights) for bank in self._banks])),
+            inverted.eq(pick([list(bank.inverted) for bank in self._banks])),
+        ]
+        with m.If(steps[1]):
+            clamped = Mux(index == 0, port.clamped(value, bias=True), port.clamped(value, bias=False))
+            m.d.sync += [
+                r.payload.value.eq(stored ^ inverted.as_signed()),
+                written.eq(clamped ^ inverted.as_signed()),
+            ]
+        for n, bank in enumerate(self._banks):
+            with m.If(storing & (neuron == n)):
+                m.d.comb += bank.load.eq(Const(1) << index)
+            m.d.comb += bank.value.eq(written)
+        return m

@@ -47,7 +47,8 @@ class FoldedFrozenCore(Core):
         shape = shape_of(Span.around([self._decoder.span, *spans]))
         self._keeps_row = len(layers) > 1 or layers[0].neurons > 1
         depth = self._first_words[-1] if self._keeps_row else 1
-        self._buffer = Ram(shape, lanes, depth, lane_writes=len(layers) > 1)
+        # Unused lanes meet a weight of zero, but in simulation even zero times unknown is unknown.
+        self._buffer = Ram(shape, lanes, depth, lane_writes=len(layers) > 1, zeroed=True)
 
         rows = [row for layer in layers for row in layer.weights]
         words = [word for row in rows for word in words_of(row, lanes)]

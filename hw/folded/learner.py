@@ -203,12 +203,14 @@ class FoldedLearner(wiring.Component):
         m.d.sync += self.o.valid.eq(wait.last)
 
     def _show(self, m: Module, advance: Value) -> None:
-        trace, weights, dot = self.trace, self._store.weights, self._dot
+        trace, weights, biases, dot = self.trace, self._store.weights, self._store.biases, self._dot
         sums = Signal(trace.sums.as_value().shape())
         with m.If(dot.done):
             m.d.sync += sums.eq(Cat(sums[len(dot.sum) :], dot.sum))
         m.d.comb += [trace.sums.eq(sums), trace.write.eq((weights.writing | weights.keeping) & advance)]
+        # What is not being written may be unknown, so it shows as zero.
         with m.If(trace.write):
-            written = [*weights.written, *self._store.biases.written]
             m.d.comb += trace.address.eq(Cat(weights.write_address[: len(weights.address)], weights.keeping))
-            m.d.comb += [trace.data[k].eq(value) for k, value in enumerate(written)]
+            m.d.comb += [trace.data[lane].eq(value) for lane, value in enumerate(weights.written)]
+            with m.If(biases.writing | biases.keeping):
+                m.d.comb += trace.data[self.lanes].eq(biases.written[0])

@@ -10,6 +10,7 @@ from pocketron.golden.errors import InputError
 from pocketron.golden.numbers import Port, Span
 
 _MAX_WORD_BITS = 2**16 - 1  # Amaranth exports no wider wire
+_NO_INIT = {"no_init": 1}  # tells the exporter to leave out the starting contents
 
 Words = Sequence[Sequence[int]]
 
@@ -25,14 +26,18 @@ def words_of(row: Sequence[int], lanes: int) -> list[Sequence[int]]:
 
 
 class Ram(Elaboratable):
-    """`read_data` shows the word at `read_address` a clock later. It starts as zero, and reset leaves it.
+    """`read_data` shows the word at `read_address` a clock later. Reset leaves the words as they are.
 
     `write` is one bit, or with `lane_writes` a bit for each lane. Unless the depth is 1, a read in the
     clock that writes the same word is undefined: the logic to define it would outweigh the lanes.
+    Words start as zero if `zeroed`, and else unknown, which makes the Verilog far quicker to read.
     """
 
-    def __init__(self, shape: Shape, lanes: int, depth: int, *, lane_writes: bool = False) -> None:
-        self._memory = _memory(shape, lanes, depth, [], {"no_rw_check": 1} if depth > 1 else {})
+    def __init__(
+        self, shape: Shape, lanes: int, depth: int, *, lane_writes: bool = False, zeroed: bool = False
+    ) -> None:
+        attrs = ({} if zeroed else _NO_INIT) | ({"no_rw_check": 1} if depth > 1 else {})
+        self._memory = _memory(shape, lanes, depth, [], attrs)
         reader = self._memory.read_port()
         writer = self._memory.write_port(granularity=shape.width if lane_writes else None)
         self.read_address, self.read_data = reader.addr, _lanes(reader.data, shape)
@@ -40,6 +45,22 @@ class Ram(Elaboratable):
 
     def elaborate(self, platform: object) -> Memory:
         return self._memory
+
+
+class SinglePortRam(Elaboratable):
+    """Reads `address`, or else writes it, so that it can go in a UP5K's large SPRAM. Words start unknown."""
+
+    def __init__(self, shape: Shape, lanes: int, depth: int) -> None:
+        self._memory = _memory(shape, lanes, depth, [], _NO_INIT)
+        self._reader, self._writer = reader, writer = self._memory.read_port(), self._memory.write_port()
+        self.address, self.read_data = reader.addr, _lanes(reader.data, shape)
+        self.write, self.write_data = writer.en, _lanes(writer.data, shape)
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.words = self._memory
+        m.d.comb += [self._writer.addr.eq(self.address), self._reader.en.eq(~self.write)]
+        return m
 
 
 class Rom(Elaboratable):

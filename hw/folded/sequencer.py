@@ -40,15 +40,17 @@ class Sequencer(Elaboratable):
         # A register for each phase: decoding a state number would set the clock rate.
         choosing, sweeping = Signal(init=1), Signal()
         loading, rereading, updating = Signal(), Signal(), Signal()
+        moving = Signal()  # in any phase that steps on every clock
 
         chosen = choosing & warmed_up(m)
-        requested = self._queue_controls(m, chosen, sweeping)
+        pulsed = Cat(self.clear, self.keep, self.restore).any()
+        requested = self._queue_controls(m, chosen, sweeping) | pulsed
         taken = self.open & self.offered
         m.d.comb += [
-            self.waiting.eq(loading & beat.first & ~requested),
-            self.open.eq(loading & ~(beat.first & (requested | self.hold))),
+            self.waiting.eq(loading & beat.first),
+            self.open.eq(loading & ~(beat.first & (pulsed | self.hold))),
             self.summing.eq(taken | rereading),
-            beat.step.eq(self.summing | sweeping | updating),
+            beat.step.eq(taken | moving),
             offsets.step.eq(beat.step),
             turn.step.eq(beat.step & beat.last),
             self.neuron.eq(turn.value),
@@ -59,12 +61,14 @@ class Sequencer(Elaboratable):
         # The next read must see the last write.
         settled = delayed(m, updated | sweeping & last, WRITE_DELAY, "finished", reset=True)
         to_update = self.learn & judge.wrong.any()
-        interrupted, loaded = loading & beat.first & requested, taken & beat.last
-        raised(m, choosing, interrupted, chosen)
-        raised(m, sweeping, chosen, last)
-        raised(m, loading, settled | judge.done & ~to_update, loaded | interrupted)
-        raised(m, rereading, loaded & ~turn.last, last)
-        raised(m, updating, judge.done & to_update, updated)
+        interrupted, loaded = self.waiting & pulsed, taken & beat.last
+        raised(m, choosing, interrupted | settled & requested, chosen)
+        raised(m, loading, settled & ~requested | judge.done & ~to_update, loaded | interrupted)
+        starts = (chosen, loaded & ~turn.last, judge.done & to_update)
+        raised(m, sweeping, starts[0], last)
+        raised(m, rereading, starts[1], last)
+        raised(m, updating, starts[2], updated)
+        raised(m, moving, Cat(starts).any(), last | updated)
         return m
 
     def _queue_controls(self, m: Module, chosen: Value, sweeping: Value) -> Value:
@@ -87,7 +91,7 @@ class Sequencer(Elaboratable):
                 self.action.keep.eq(keeping if self._argmax else keeping.bit_select(self._turn.value, 1)),
                 self.action.restore.eq(restoring),
             ]
-        return (due | pulses).any()
+        return due.any()
 
     def _update(self, m: Module, updating: Value, last: Value) -> Value:
         """Say which neurons gain or lose the row. Returns whether this is the update's final step."""

@@ -5,7 +5,7 @@ from amaranth.hdl import Cat, Const, Elaboratable, Module, Mux, Shape, Signal, V
 from amaranth.lib import data
 
 from pocketron.golden.learning import Learning
-from pocketron.hw.folded.memory import Ram, Rom, Words, words_of
+from pocketron.hw.folded.memory import Ram, Rom, SinglePortRam, Words, words_of
 from pocketron.hw.folded.timing import delayed
 
 WRITE_DELAY = 2  # clocks from reading a word to writing it back
@@ -31,7 +31,7 @@ class Bank(Elaboratable):
 
     def __init__(self, start: Words, lanes: int, bits: int, step: Shape, *, pocket: bool) -> None:
         self._ram = Ram(signed(bits), lanes, len(start))
-        self._pocket = Ram(signed(bits), lanes, len(start)) if pocket else None
+        self._pocket = SinglePortRam(signed(bits), lanes, len(start)) if pocket else None
         self._start = Rom(start, lanes) if any(map(any, start)) else None
 
         self.address, self.action = Signal(range(len(start))), Signal(Action)
@@ -62,8 +62,7 @@ class Bank(Elaboratable):
             clearing = delayed(m, action.clear, 1, "clearing", reset=True)
             word = Cat(self.written)
             m.d.comb += [
-                pocket.read_address.eq(self.address),
-                pocket.write_address.eq(ram.write_address),
+                pocket.address.eq(Mux(pocket.write, ram.write_address, self.address)),
                 pocket.write.eq(self.keeping | clearing),
                 Cat(pocket.write_data).eq(Mux(clearing, 0, word) if start else word),
             ]

@@ -1,6 +1,7 @@
 """Rows that are ready for the ports, with their targets."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 from pocketron.golden.columns import Column, Output
 from pocketron.golden.model import Activation, Inputs
@@ -22,3 +23,13 @@ class Dataset:
     @property
     def rows(self) -> int:
         return len(self.x)
+
+
+class Rows(Protocol):
+    """Port values, with targets if they are known: a `Dataset`, or what `load_rows` returns."""
+
+    @property
+    def x(self) -> Ints: ...
+
+    @property
+    def targets(self) -> Ints | None: ...

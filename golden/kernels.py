@@ -12,8 +12,8 @@ from pocketron.golden.numbers import Ints
 from pocketron.golden.picker import ROTATE_FIRST, ROTATE_SECOND, SHIFT
 
 # Positions in the array of totals.
-STEPS, UPDATES, DRAWS, COUNTS, COUNTED_ROWS, SATURATED, STOPPED, PEAK = range(8)
-TOTALS = 8
+STEPS, UPDATES, DRAWS, COUNTS, COUNTED_ROWS, KEEPS, SATURATED, STOPPED, PEAK = range(9)
+TOTALS = 9
 WORD = 0xFFFFFFFF
 
 # Nothing here allocates, so numba's reference counting, which would cost more than a step, is off.
@@ -189,18 +189,19 @@ def _copy(source: Ints, target: Ints, first: int, last: int) -> None:
 @_compiled
 def _challenge(neurons: Neurons, picker: Picker, pocket: Pocket, u: Ints, targets: Ints) -> None:
     """Let the groups whose run has beaten the pocket's try to take its place."""
-    challenging, errors, unsolved = pocket.challenging, pocket.errors, 0
+    challenging, errors, unsolved, kept = pocket.challenging, pocket.errors, 0, 0
     if pocket.counts:
         count_errors(neurons, picker, pocket.best_errors, u, targets, challenging, errors)
     for group in range(len(challenging)):
         if challenging[group]:
             if pocket.keeps:
-                pocket.best_run[group] = pocket.run[group]
+                pocket.best_run[group], kept = pocket.run[group], 1
                 last = len(neurons.sums) if neurons.argmax else group + 1
                 _copy(neurons.weights, pocket.weights, group, last)
             if pocket.counts or not pocket.keeps:
                 pocket.best_errors[group] = errors[group]
         unsolved |= pocket.best_errors[group]
+    neurons.totals[KEEPS] += kept
     neurons.totals[STOPPED] = unsolved == 0
 
 

@@ -161,6 +161,8 @@ class Model(Record):
                 raise ValueError(
                     f"layers[{index}]: its sums need {bits} bits, past the limit of {MAX_SUM_BITS}"
                 )
+        if self.columns and (fed := sum(column.inputs for column in self.columns)) != self.inputs.count:
+            raise ValueError(f"columns: they feed {fed} inputs, but inputs.count is {self.inputs.count}")
         last = self.layers[-1]
         expected = [last.neurons] if last.activation == "argmax" else [2] * last.neurons
         found = [len(output.labels) for output in self.outputs]

@@ -21,6 +21,10 @@ class OnlineLearner:
     def weights(self) -> Matrix:
         return tuple(map(tuple, self._neurons.weights.tolist()))
 
+    @weights.setter
+    def weights(self, weights: Matrix) -> None:
+        self._neurons.weights[:] = weights
+
     @property
     def saturated(self) -> bool:
         return bool(self._neurons.totals[kernels.SATURATED])

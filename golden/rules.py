@@ -34,6 +34,7 @@ class Totals:
     draws: int  # numbers taken from the picker, the rejected ones included
     counts: int  # passes over the rows to count errors
     counted_rows: int
+    keeps: int  # steps after which new weights went into a pocket
     saturated: bool
     stopped: bool  # by the stop rule, as against the budget
     peak_bits: int  # the width that no weight has outgrown
@@ -70,9 +71,9 @@ class Run:
 
     @property
     def totals(self) -> Totals:
-        steps, updates, draws, counts, counted_rows, saturated, stopped, peak = self._neurons.totals.tolist()
+        *counters, saturated, stopped, peak = self._neurons.totals.tolist()
         peak_bits = min(peak.bit_length() + 1, self.learning.weight_bits)
-        return Totals(steps, updates, draws, counts, counted_rows, bool(saturated), bool(stopped), peak_bits)
+        return Totals(*counters, bool(saturated), bool(stopped), peak_bits)  # type: ignore[call-arg, arg-type]
 
     @property
     def finished(self) -> bool:

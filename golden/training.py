@@ -1,6 +1,5 @@
 """From a dataset to a trained model."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from pocketron.golden.dataset import Dataset
@@ -9,10 +8,10 @@ from pocketron.golden.inference import rows_right
 from pocketron.golden.learning import Learning
 from pocketron.golden.limits import MAX_NEURONS, MAX_SUM_BITS
 from pocketron.golden.model import Activation, Model
+from pocketron.golden.progress import Progress
 from pocketron.golden.rules import Run
 from pocketron.golden.settings import Training
 
-Progress = Callable[[int, int], None]  # called with the work done and the whole
 _PRODUCTS_BETWEEN_REPORTS = 1 << 24
 
 

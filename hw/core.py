@@ -20,6 +20,11 @@ class Core(wiring.Component):
     latency: int  # rising edges from the clock in which a row's first beat is taken, to its answer showing
     interval: int = 1  # clocks from one row to the next at full rate (the most, where it varies)
     learning: Learning | None = None
+    preloaded_rows: int = 0
+
+    def chosen_options(self) -> dict[str, object]:
+        """The options whose defaults this core has settled, for the header to record."""
+        return {"weight_bits": self.learning.weight_bits} if self.learning else {}
 
     def notes(self) -> list[str]:
         """Paragraphs for the Verilog header that are particular to this core."""

@@ -1,0 +1,42 @@
+"""From a model and options to a core, and to its Verilog."""
+
+from pocketron.golden.dataset import Rows
+from pocketron.golden.errors import InputError
+from pocketron.golden.model import Model
+from pocketron.hw.core import Core
+from pocketron.hw.datasheet import Design
+from pocketron.hw.options import CoreOptions
+from pocketron.hw.verilog import to_verilog
+
+
+def build_core(model: Model, options: CoreOptions | None = None, data: Rows | None = None) -> Core:
+    """An Amaranth component. `data` is put into a trainer's row memory."""
+    options = options or CoreOptions()
+    if data is not None and options.core != "trainer":
+        raise InputError(f"--data is for --core trainer, not for {options.core}")
+    # Each kind is imported only when asked for, to keep the commands quick to start.
+    if options.core == "trainer":
+        from pocketron.hw.trainer.core import TrainerCore
+
+        return TrainerCore(model, options, data)
+    if options.core == "online" and options.lanes:
+        from pocketron.hw.folded.online import FoldedOnlineCore
+
+        return FoldedOnlineCore(model, options)
+    if options.core == "online":
+        from pocketron.hw.online import OnlineCore
+
+        return OnlineCore(model, options)
+    if options.lanes:
+        from pocketron.hw.folded.frozen import FoldedFrozenCore
+
+        return FoldedFrozenCore(model, options)
+    from pocketron.hw.frozen import FrozenCore
+
+    return FrozenCore(model, options)
+
+
+def generate(model: Model, options: CoreOptions | None = None, data: Rows | None = None) -> Design:
+    """The core's Verilog, with its datasheet."""
+    options = options or CoreOptions()
+    return to_verilog(build_core(model, options, data), options, model)

@@ -1,0 +1,104 @@
+"""Rows into a core's ports and answers out of them, on any simulator."""
+
+import numpy as np
+
+from pocketron.golden.errors import InputError
+from pocketron.golden.model import Model
+from pocketron.golden.numbers import Ints, Port, Span
+from pocketron.golden.packing import Framing
+from pocketron.hw.datasheet import Datasheet
+from pocketron.sim.check import Mismatch, MismatchError
+from pocketron.sim.harness import Until
+from pocketron.sim.session import Session, Table
+
+_START_UP_CLOCKS = 1024
+
+
+def check_ports(model: Model, datasheet: Datasheet) -> None:
+    """Refuse a Verilog file whose ports cannot be those of this model."""
+    prefixes = ("", "") if datasheet.options.bus == "none" else ("i_", "o_")
+    framing = Framing(model.inputs.ports, datasheet.inputs_per_beat)
+    needed = {
+        f"{prefixes[0]}x": framing.width,
+        f"{prefixes[1]}y": sum(port.bits for port in model.output_ports),
+    }
+    if datasheet.options.bus != "none":
+        needed |= dict.fromkeys(("rst", "i_valid", "i_ready", "o_valid", "o_ready"), 1)
+    if datasheet.options.core != "frozen":
+        needed |= {"i_target": sum(_target_widths(model)), "i_learn": 1}
+    for name, bits in needed.items():
+        if (found := datasheet.widths.get(name)) != bits:
+            has = f"a {found}-bit port {name}" if found else f"no port {name}"
+            raise InputError(f"the Verilog's header lists {has}, but this model needs one of {bits} bits")
+
+
+class Driver:
+    def __init__(self, session: Session, model: Model) -> None:
+        self.session, self.model, self.sheet = session, model, session.datasheet
+        self.framing = Framing(model.inputs.ports, self.sheet.inputs_per_beat)
+        self.streams = self.sheet.options.bus != "none"
+        self.answers = 0  # that the core owes or has given since reset
+        # A core with weights in RAM may first have to restore each of them.
+        weights = sum(layer.neurons * (len(layer.weights[0]) + 1) for layer in model.layers)
+        self.patience = _START_UP_CLOCKS + 4 * weights + 256 * (self.sheet.latency + self.sheet.interval)
+
+    def reset(self) -> Table:
+        self.answers = 0
+        return self.session.commands(1, rst=1, mark=1)
+
+    def idle(self, clocks: int) -> Table:
+        return self.session.commands(1, limit=clocks - 1, mark=1)
+
+    def rows(self, x: Ints, targets: Ints | None = None, learn: np.ndarray | int = 0) -> Table:
+        """A command for each beat, which offers it until it is taken."""
+        beats = self.framing.beats
+        commands = self.session.commands(len(x) * beats)
+        commands.set_fields("i_x" if self.streams else "x", self.framing.slots, self.framing.codes(x))
+        if not self.streams:
+            return commands.set(mark=1)
+        if targets is not None:
+            targets = np.repeat(targets, beats, axis=0)
+            commands.set_fields("i_target", _target_widths(self.model), np.maximum(targets, 0))
+            if "i_ignore" in self.sheet.widths:
+                commands.set_fields("i_ignore", [1] * targets.shape[1], (targets < 0).astype(np.int8))
+        learn = np.repeat(learn, beats) if isinstance(learn, np.ndarray) else learn
+        return commands.set(i_valid=1, i_learn=learn, until=Until.TAKEN, limit=self.patience)
+
+    def drain(self, more_answers: int, stall: int = 0) -> Table:
+        """Wait for the answers, and a little longer in case there are too many."""
+        self.answers += more_answers
+        wait = self.session.commands(
+            1, until=Until.ANSWERED, answers=self.answers % 2**32, limit=self.patience
+        )
+        return Table.joined([wait.set(stall=stall), self.idle(self.sheet.latency + 2)])
+
+    def outputs(self, records: Table) -> Ints:
+        """The numbers `[record, output]` on the answer port."""
+        ports = self.model.output_ports
+        codes = records.fields(
+            "o_y" if self.streams else "y", [p.bits for p in ports], ports[0].kind == "signed"
+        )
+        return 2 * codes - 1 if ports[0].kind == "bipolar" else codes
+
+    def ask(self, x: Ints) -> Ints:
+        """The hardware's answers `[row, output]`."""
+        if not self.streams:
+            flush = self.session.commands(self.sheet.latency, mark=1)
+            return self.outputs(self.session.run(self.rows(x), flush))[self.sheet.latency :]
+        records = self.session.run(self.rows(x), self.drain(len(x)))
+        answers = self.outputs(records.pick(transfers(records)))
+        if len(answers) != len(x):
+            raise MismatchError(
+                Mismatch("the stream", self.session.clock, "the count of answers", len(x), len(answers))
+            )
+        return answers
+
+
+def transfers(records: Table, stream: str = "o") -> np.ndarray:
+    """Which records are of a clock in which an answer was taken."""
+    return (records[f"{stream}_valid"] & records["o_ready"]) == 1
+
+
+def _target_widths(model: Model) -> list[int]:
+    neurons = model.layers[-1].neurons
+    return [Port.holding(Span(0, neurons - 1)).bits] if model.activation == "argmax" else [1] * neurons

@@ -1,0 +1,188 @@
+"""Cross-check the trainer core: every step of its run, its clock count, and its answers afterwards."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pocketron.golden.errors import InputError
+from pocketron.golden.model import Model
+from pocketron.golden.numbers import Ints
+from pocketron.golden.rules import Run, Steps
+from pocketron.hw.trainer.core import TrainerCore
+from pocketron.sim.check import Check, Mismatch, MismatchError, TrainedInHardware
+from pocketron.sim.driver import Driver
+from pocketron.sim.harness import Until
+from pocketron.sim.session import Table
+from pocketron.sim.stimulus import block_rows
+from pocketron.sim.stream_check import Batch, FixedReference, StreamCheck
+from pocketron.sim.weight_trace import weight_trace
+
+
+@dataclass(frozen=True)
+class Job:
+    """One training run. Rows, seed and budget are inputs of the core, so one simulation serves many jobs."""
+
+    x: Ints
+    targets: Ints
+    seed: int
+    budget: int
+    queries: Ints  # rows to ask once it is done
+
+    def golden_run(self, core: TrainerCore) -> Run:
+        settings = core.plan.settings.model_copy(update={"seed": self.seed, "steps": self.budget})
+        return Run(core.plan.learning, settings, self.x, self.targets)
+
+    def clocks(self, core: TrainerCore) -> int:
+        """From `start` to `done`, as the core's header documents it."""
+        run = self.golden_run(core)
+        run.advance(self.budget)
+        return core.clocks.total(run.totals)
+
+
+class TrainerCheck:
+    """`core` only says what the device should be: its rule, its number formats and its clock count."""
+
+    def __init__(self, driver: Driver, check: Check, core: TrainerCore) -> None:
+        self._driver, self._check, self._core = driver, check, core
+        self._weights = weight_trace(core, driver.sheet)
+        check.unit = "steps"
+
+    def run(self, job: Job, clocks: int, progress: Callable[[int], None]) -> None:
+        driver, session = self._driver, self._driver.session
+        self._load(job)
+        golden, started = job.golden_run(self._core), session.clock
+        start = session.commands(1, start=1, seed=job.seed, budget=job.budget)
+        # Other values on `seed` and `budget` from now on, because the core must have stored them.
+        wait = session.commands(1, until=Until.DONE, limit=2 * clocks + 64, mark=1, seed=~job.seed, budget=1)
+        for records in session.stream(start, wait):
+            self._compare_steps(records, golden)
+            progress(self._check.compared)
+        golden.advance(job.budget if "trace_valid" not in driver.sheet.widths else 0)
+        self._compare_end(records.pick(slice(-1, None)), golden, started, clocks)
+
+        result = Model(inputs=driver.model.inputs, layers=(golden.learning.layer(golden.result),))
+        stream = StreamCheck(
+            driver, self._check, lambda: FixedReference(result, golden.totals.saturated), job.seed
+        )
+        if len(job.queries):
+            stream.compare(Batch(job.queries), "query {} after training")
+            stream.stress(Batch(job.queries[:16]))
+
+    def _load(self, job: Job) -> None:
+        driver = self._driver
+        self._send(driver.reset())
+        if preloaded := driver.sheet.preloaded_rows:
+            if preloaded != len(job.x):
+                raise InputError(
+                    f"the trainer holds {preloaded} preloaded rows; give the same DATA to check it"
+                )
+        else:
+            for first in range(0, len(job.x), block := block_rows(driver.model)):
+                self._send(
+                    driver.rows(job.x[first : first + block], job.targets[first : first + block], learn=1)
+                )
+        # The documented clock count is for a core that has finished starting up, as a query proves.
+        self._send(driver.rows(job.x[:1]), driver.drain(1))
+
+    def _send(self, *commands: Table) -> None:
+        records = self._driver.session.run(*commands)
+        self._weights.matrices(records, np.zeros(len(records), bool))
+        if records["timed_out"].any():
+            raise MismatchError(Mismatch("loading the rows", self._driver.session.clock, "i_ready", 1, 0))
+
+    def _compare_steps(self, records: Table, golden: Run) -> None:
+        is_step = records["trace_valid"] == 1
+        self._latest = self._weights.matrices(records, is_step | (records["ended"] == 1))
+        if not is_step.any():
+            return
+        steps = records if is_step.all() else records.pick(is_step)
+        expected = golden.trace(len(steps))
+        count, learning = len(expected.rows), golden.learning
+        found = {
+            "row": steps["trace_row"],
+            "sums": steps.fields(
+                "trace_sums", [learning.sum_span.signed_bits] * learning.neurons, signed=True
+            ),
+        } | self._latest
+        wanted = {
+            "row": expected.rows,
+            "sums": expected.sums,
+            "weights": expected.weights,
+            "pocket": expected.pocket,
+        }
+        unequal = {name: values[:count] != wanted[name] for name, values in found.items()}
+        if any(differences.any() for differences in unequal.values()):
+            self._fail_at_first(unequal, wanted, found, expected, steps["clock"])
+        self._check.compared += count
+        if count < len(steps):
+            place = f"step {expected.first + count}"
+            raise MismatchError(Mismatch(place, int(steps["clock"][count]), "training", "over", "going on"))
+
+    def _fail_at_first(
+        self,
+        unequal: dict[str, np.ndarray],
+        wanted: dict[str, Ints],
+        found: dict[str, Ints],
+        steps: Steps,
+        clocks: Ints,
+    ) -> None:
+        firsts = {
+            name: tuple(np.argwhere(where)[0].tolist()) for name, where in unequal.items() if where.any()
+        }
+        name = min(firsts, key=lambda name: firsts[name][0])
+        step, *within = at = firsts[name]
+        signal = {"row": "row", "sums": "sum", "weights": "w{1}", "pocket": "pocket_w{1}"}[name].format(
+            *within, 0
+        )
+        if within and self._core.plan.learning.neurons > 1:
+            signal += f" of neuron {within[0]}"
+        self._check.compared += step + 1
+        values = int(wanted[name][at]), int(found[name][at])
+        raise MismatchError(Mismatch(f"step {steps.first + step}", int(clocks[step]), signal, *values))
+
+    def _compare_end(self, last: Table, golden: Run, started: int, clocks: int) -> None:
+        if "trace_valid" not in self._driver.sheet.widths:
+            self._check.compared += golden.totals.steps
+        compared = golden.totals.steps
+        golden.advance(golden.budget)
+        totals, clock = golden.totals, int(last["clock"][0])
+        weights = tuple(map(tuple, self._latest["weights"][-1].tolist())) if self._latest else None
+        done, steps, converged, saturated = (
+            int(last[name][0]) for name in ("done", "steps", "converged", "saturated")
+        )
+        self._check.trained = TrainedInHardware(
+            steps, clock - started, bool(converged), bool(saturated), weights
+        )
+        pairs: Sequence[tuple[str, object, object]] = (
+            ("done", 1, done),
+            ("steps", totals.steps, steps),
+            ("the count of traced steps", totals.steps, compared),
+            (
+                "converged",
+                int(totals.stopped),
+                converged if "converged" in last.layout.widths else totals.stopped,
+            ),
+            ("saturated", int(totals.saturated), saturated),
+            ("the result", golden.result, weights or golden.result),
+            ("the count of clocks from start to done", clocks, clock - started),
+        )
+        for signal, expected, found in pairs:
+            if expected != found:
+                raise MismatchError(Mismatch(f"after step {compared}", clock, signal, expected, found))
+
+
+def train_tables(driver: Driver, x: Ints, targets: Ints, seed: int, budget: int, most_clocks: int) -> Table:
+    """Train one trainer core on the rows `x` once for each of `targets[run, row, group]`, with no cross-check.
+
+    Returns a record for each run, of the clock in which it was done.
+    """
+    session, runs = driver.session, len(targets)
+    loading = driver.rows(np.tile(x, (runs, 1)), targets.reshape(runs * len(x), -1), learn=1)
+    start = session.commands(runs, start=1, seed=seed, budget=budget)
+    wait = session.commands(runs, until=Until.DONE, limit=most_clocks, mark=1, untraced=1)
+    parts = [
+        part.words.reshape(runs, -1, part.layout.words)
+        for part in (session.commands(runs, rst=1), loading, start, wait)
+    ]
+    return session.run(Table(start.layout, np.concatenate(parts, axis=1).reshape(-1, start.layout.words)))

@@ -1,0 +1,1 @@
+"""The compiler for constant weights: model, to graph, to pipelined graph, to Amaranth."""

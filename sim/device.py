@@ -26,6 +26,14 @@ class Device:
         return cls.of_core(build_core(model, options, data), options, model)
 
     @classmethod
+    def to_hold(cls, model: Model, options: CoreOptions, data: Rows | None, preloaded: bool = False) -> Self:
+        """As `generated`, but a trainer of no stated capacity has room for `data`."""
+        if options.core == "trainer" and not options.capacity and data is not None:
+            saved = model.training.rows if model.training else None
+            options = options.model_copy(update={"capacity": max(len(data.x), saved or 1)})
+        return cls.generated(model, options, data if preloaded else None)
+
+    @classmethod
     def of_core(cls, core: Core, options: CoreOptions, model: Model | None = None) -> Self:
         return cls(datasheet_of(core, options), core, lambda: to_verilog(core, options, model))
 

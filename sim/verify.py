@@ -63,7 +63,7 @@ def verify(
         raise InputError("there are no rows to check")
     if rows is not None and (rows < 1 or data is not None):
         raise InputError("--rows is a number of made-up rows from 1 up, so it cannot go with DATA")
-    device = options if isinstance(options, Device) else Device.generated(model, _roomy(model, options, data))
+    device = options if isinstance(options, Device) else Device.to_hold(model, options or CoreOptions(), data)
     check_ports(model, device.datasheet)
     seed = (model.training.seed if model.training else 1) if seed is None else seed
     if device.datasheet.options.core == "trainer":
@@ -103,14 +103,6 @@ def simulate(
     """A running simulation of `device`. `ask` on the result gives the hardware's answers to rows."""
     with (backend_named(on) if isinstance(on, str) else on).start(device) as advance:
         yield Driver(Session(device.datasheet, advance, watchers), model)
-
-
-def _roomy(model: Model, options: CoreOptions | None, data: Rows | None) -> CoreOptions:
-    """A trainer of no stated capacity is made large enough for the data."""
-    if options and options.core == "trainer" and not options.capacity and data is not None:
-        saved = model.training.rows if model.training else None
-        return options.model_copy(update={"capacity": max(len(data.x), saved or 0)})
-    return options or CoreOptions()
 
 
 def _streaming(model: Model, device: Device, data: Rows | None, rows: int | None, seed: int) -> _Scenario:

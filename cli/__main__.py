@@ -1,0 +1,3 @@
+from pocketron.cli.main import main
+
+main()

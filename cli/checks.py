@@ -1,0 +1,37 @@
+"""What the commands say about a cross-check."""
+
+from typing import Any
+
+from pocketron.cli.output import counted
+from pocketron.golden.errors import InputError
+from pocketron.sim.check import Check
+from pocketron.sim.simulators import backend_named
+
+
+def simulator_named(name: str | None) -> str | None:
+    """Refuse at once, before any long work, a simulator that is unknown or missing."""
+    if name and name.lower() == "golden":
+        raise InputError("--on golden leaves nothing to compare the golden model with; name a simulator")
+    return backend_named(name).name if name else None
+
+
+def check_facts(check: Check) -> dict[str, Any]:
+    facts = {key: getattr(check, key) for key in ("ok", "compared", "mismatches", "cycles", "simulator")}
+    if check.first:
+        facts["first_mismatch"] = vars(check.first)
+    if check.waveform:
+        facts["waveform"] = str(check.waveform)
+    return facts
+
+
+def check_lines(core: str, check: Check) -> list[str]:
+    compared = counted(check.compared, check.unit.removesuffix("s"))
+    simulation = f"{counted(check.cycles, 'clock')} simulated on {check.simulator}"
+    if check.ok:
+        lines = [f"The {core} core equals the golden model on {compared} ({simulation})."]
+    else:
+        lines = [
+            f"MISMATCH: the {core} core differs from the golden model ({check.mismatches:,} in {compared}; {simulation}).",
+            f"  First at {check.first}.",
+        ]
+    return lines + ([f"  Waveform: {check.waveform}"] if check.waveform else [])

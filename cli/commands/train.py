@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Annotated
+
+from pocketron.cli.options import DataArgument, JsonFlag, TrainingOptions, VcdOption, WorkerOption, option
+from pocketron.cli.output import finish, staged_outputs
+
+
+def command(
+    training: TrainingOptions,
+    data: DataArgument = None,
+    out: Annotated[Path | None, option("MODEL.json", "Where to save the model.", "-o", "--out")] = None,
+    on: WorkerOption = "golden",
+    vcd: VcdOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Train a model, in software or in simulated hardware."""
+    from pocketron.cli.lesson import Lesson
+    from pocketron.cli.worker import simulator_for, train_in_hardware
+    from pocketron.golden.model_file import save_model
+    from pocketron.golden.trace_file import write_trace
+
+    simulator = simulator_for(on, vcd)
+    with staged_outputs(out, training.trace, vcd, inputs=(data, training.test)) as (
+        model_file,
+        trace,
+        waveform,
+    ):
+        lesson = Lesson.learn(data, training)
+        model, facts, lines, ok = lesson.model, lesson.facts(), lesson.step_table() + lesson.summary(), True
+        if simulator:
+            from pocketron.cli.checks import check_facts, check_lines
+
+            model, check = train_in_hardware(lesson, simulator, waveform)
+            check.waveform = vcd or check.waveform
+            facts, lines, ok = facts | check_facts(check), lines + check_lines("trainer", check), check.ok
+        if trace:
+            write_trace(lesson.replay(), trace)
+        if model_file and ok:
+            save_model(model, model_file)
+            lines.append(f"Wrote {out}")
+        elif ok:
+            lines.append("The model was not saved; -o MODEL.json does that.")
+    finish(as_json, facts, lines, ok and lesson.accurate_enough)

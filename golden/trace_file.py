@@ -1,0 +1,39 @@
+"""A run's steps as a table: `step,row,sum,w0,...` and `pocket_w0,...`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from pocketron.golden.files import staged_file
+from pocketron.golden.numbers import Ints
+from pocketron.golden.rules import Run
+
+
+def trace_header(run: Run) -> list[str]:
+    """With several neurons, each name ends in the number of its neuron: `sum_2`, `w0_2`."""
+    neurons, weights = run.learning.neurons, range(run.learning.inputs.count + 1)
+    endings = [f"_{neuron}" for neuron in range(neurons)] if neurons > 1 else [""]
+    prefixes = ("",) if run.settings.rule == "perceptron" else ("", "pocket_")
+    matrices = [f"{prefix}w{index}{ending}" for prefix in prefixes for ending in endings for index in weights]
+    return ["step", "row", *(f"sum{ending}" for ending in endings), *matrices]
+
+
+def trace_lines(run: Run) -> Iterator[Ints]:
+    """Take the rest of the run's steps, and give them as blocks `[step, column]`."""
+    for steps in run.traces():
+        count = len(steps.rows)
+        matrices = (matrix.reshape(count, -1) for matrix in (steps.weights, steps.pocket))
+        yield np.column_stack([steps.first + np.arange(count), steps.rows, steps.sums, *matrices])
+
+
+def write_trace(run: Run, path: Path) -> None:
+    import pyarrow
+    import pyarrow.csv
+
+    header = trace_header(run)
+    with staged_file(path) as staged, staged.open("wb") as file:
+        file.write(",".join(header).encode() + b"\n")
+        for block in trace_lines(run):
+            columns = pyarrow.table(list(np.ascontiguousarray(block.T)), names=header)
+            pyarrow.csv.write_csv(columns, file, pyarrow.csv.WriteOptions(include_header=False))

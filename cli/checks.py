@@ -30,8 +30,9 @@ def check_lines(core: str, check: Check) -> list[str]:
     if check.ok:
         lines = [f"The {core} core equals the golden model on {compared} ({simulation})."]
     else:
+        tally = f"{check.mismatches:,} in {compared}; {simulation}"
         lines = [
-            f"MISMATCH: the {core} core differs from the golden model ({check.mismatches:,} in {compared}; {simulation}).",
+            f"MISMATCH: the {core} core differs from the golden model ({tally}).",
             f"  First at {check.first}.",
         ]
     return lines + ([f"  Waveform: {check.waveform}"] if check.waveform else [])

@@ -47,7 +47,7 @@ TargetOption = Annotated[
 SeedOption = Annotated[int | None, option("N", "The seed for everything random. Default: fixed.")]
 StepsOption = Annotated[int | None, option("N", "The most steps to train. Default: scaled to the data.")]
 RuleOption = Annotated[
-    str | None, option("NAME", "perceptron, pocket or ratchet. Default: the model's, or ratchet.")
+    str | None, option("NAME", "perceptron, pocket, ratchet (default), backprop or genetic.")
 ]
 OrderOption = Annotated[
     str | None, option("NAME", "For the perceptron rule: sequential (default) or random.")
@@ -90,6 +90,8 @@ class TrainingOptions:
     ] = None
     rule: RuleOption = None
     order: OrderOption = None
+    hidden: Annotated[str | None, option("N,N", "Hidden layer sizes, for backprop or genetic.")] = None
+    hidden_activation: Annotated[str | None, option("NAME", "For backprop: logistic, tanh or relu.")] = None
     steps: StepsOption = None
     seed: SeedOption = None
     rate: RateOption = None
@@ -111,9 +113,13 @@ class TrainingOptions:
     def settings(self) -> "Training":
         from pocketron.golden.settings import Training
 
-        return checked(
-            Training, {name: value for name, value in asdict(self).items() if name in Training.model_fields}
-        )
+        values = {name: value for name, value in asdict(self).items() if name in Training.model_fields}
+        if self.hidden is not None:
+            values |= {
+                "hidden": self.hidden.replace(",", " ").split() or [""],
+                "rule": self.rule or "backprop",
+            }
+        return checked(Training, values)
 
     def chosen_activation(self) -> "Activation | None":
         name: Any = self.activation and self.activation.lower()
@@ -169,9 +175,8 @@ class HardwareOptions:
         stated = design.datasheet.settings()
         for name, value in _given(asdict(self)).items():
             if str(value).lower() != str(stated.get(name)).lower():
-                raise InputError(
-                    f"{path}: its header has {name}: {stated.get(name, 'none')}, but {_flag(name)} says {value}"
-                )
+                found = stated.get(name, "none")
+                raise InputError(f"{path}: its header has {name}: {found}, but {_flag(name)} says {value}")
         return design
 
 
@@ -185,6 +190,7 @@ def checked(kind: type[R], values: dict[str, Any]) -> R:
         return kind.model_validate(_given(values))
     except ValidationError as error:
         name, _, cause = first_fault(error).partition(": ")
+        name = name.partition("[")[0]
         raise InputError(f"{_flag(name)}: {cause}" if name in values else first_fault(error)) from None
 
 

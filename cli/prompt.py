@@ -41,7 +41,7 @@ def piped_rows(model: Model) -> Iterator[Rows]:
                 f"line {number + len(lines)}: longer than the limit of {_MOST_LINE_CHARACTERS:,} characters"
             )
         if lines:
-            yield parse_rows(model, lines, number)
+            yield parse_rows(model, lines, first_line=number)
         number += len(lines)
         if not block:
             return

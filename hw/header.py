@@ -59,7 +59,8 @@ def header(core: Core, datasheet: Datasheet, model: Model | None) -> str:
 def _timing(core: Core) -> list[str]:
     beats = core.framing.beats
     first = "its first beat" if beats > 1 else "it"
-    latency = f"A row's answer shows {core.latency} rising edge{'s' * (core.latency > 1)} after {first} is presented"
+    edges = f"{core.latency} rising edge{'s' * (core.latency > 1)}"
+    latency = f"A row's answer shows {edges} after {first} is presented"
     rate = "every clock" if core.interval == 1 else f"every {core.interval} clocks"
     notes = [f"{latency if core.latency else 'The answer is combinational'}, and a row is taken {rate}."]
     if beats > 1:

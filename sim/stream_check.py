@@ -53,7 +53,7 @@ class StreamCheck:
         self._groups = len(driver.model.output_ports)
 
     def run(self, batches: Iterable[Batch], progress: Callable[[int], None]) -> Batch:
-        """Every row at full rate, then some of the first batch, which is returned, with gaps, stalls and a reset."""
+        """Every row at full rate, then some with gaps, stalls and a reset. Returns the first batch."""
         self.driver.session.run(self.driver.reset())
         sample = None
         for batch in batches:

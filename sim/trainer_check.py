@@ -173,7 +173,7 @@ class TrainerCheck:
 
 
 def train_tables(driver: Driver, x: Ints, targets: Ints, seed: int, budget: int, most_clocks: int) -> Table:
-    """Train one trainer core on the rows `x` once for each of `targets[run, row, group]`, with no cross-check.
+    """Train one core on the rows `x` once for each of `targets[run, row, group]`, with no cross-check.
 
     Returns a record for each run, of the clock in which it was done.
     """

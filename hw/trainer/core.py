@@ -122,12 +122,12 @@ class TrainerCore(Core):
     def notes(self) -> list[str]:
         clocks, plan = self.clocks, self.plan
         return [
-            f"It holds up to {plan.capacity} rows and starts with {self.preloaded_rows}, to which reset returns "
-            "it. Its weights are zero until it has trained, and it takes no row while it trains."
+            f"It holds up to {plan.capacity} rows and starts with {self.preloaded_rows}, to which reset "
+            "returns it. Its weights are zero until it has trained, and it takes no row while it trains."
             + (" Every class counts equally." if plan.settings.balance else ""),
-            f"From start to done takes {clocks.fixed} clocks, plus 1 for each draw of the picker, {clocks.step} "
-            f"for each step, {clocks.count} for each count of errors, {clocks.counted_row} for each row "
-            f"counted, and {clocks.keep} each time the pocket takes new weights.",
+            f"From start to done takes {clocks.fixed} clocks, plus 1 for each draw of the picker, "
+            f"{clocks.step} for each step, {clocks.count} for each count of errors, {clocks.counted_row} for "
+            f"each row counted, and {clocks.keep} each time the pocket takes new weights.",
         ]
 
     def elaborate(self, platform: object) -> Module:
@@ -180,9 +180,10 @@ class TrainerCore(Core):
             rows.last_beat.eq(beat == self.framing.beats - 1),
             rows.o.ready.eq(learner.i.ready),
             learner.i.valid.eq(rows.o.valid | (is_open & self.i.valid & ~row.learn)),
-            learner.i.payload.x.eq(Mux(training, rows.o.payload.x, row.x)),
-            learner.i.payload.target.eq(rows.o.payload.target),
-            learner.i.payload.ignore.eq(rows.o.payload.ignore),
+            learner.i.payload.x.eq(Mux(rows.o.valid, rows.o.payload.x, row.x)),
+            # Until its first read, the memory's output is unknown.
+            learner.i.payload.target.eq(Mux(rows.o.valid, rows.o.payload.target, 0)),
+            learner.i.payload.ignore.eq(Mux(rows.o.valid, rows.o.payload.ignore, 0)),
             learner.i.payload.learn.eq(learn),
             learner.o.ready.eq(training | self.o.ready),
             self.o.valid.eq(learner.o.valid & ~training),

@@ -53,6 +53,7 @@ class AmaranthBackend(Backend):
 
         simulator = Simulator(harness)
         simulator.add_testbench(bench)
+        simulator.advance()  # a test bench that never began would draw a warning
 
         def advance(request: Request) -> Reply:
             requests.append(request)

@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from pocketron.golden.errors import ToolError
 from pocketron.hw.datasheet import TRACE_MACRO
@@ -66,7 +66,7 @@ class CocotbBackend(Backend):
                         raise ToolError(f"{self.name} stopped before the check was done: {cause}")
                     if time.monotonic() > deadline:
                         raise ToolError(
-                            f"{self.name} hung: no progress in {_patience():g} s (POCKETRON_TIMEOUT sets this)"
+                            f"{self.name} hung: no progress in {_patience():g} s (see POCKETRON_TIMEOUT)"
                         )
                 return replies.recv()
 
@@ -134,7 +134,7 @@ def _first_line(*command: str) -> str:
     return run_tool(command[0], command, Path(tempfile.gettempdir()), _patience()).partition("\n")[0]
 
 
-def _named_pipe(path: Path) -> Any:
+def _named_pipe(path: Path) -> Connection:
     """Opened for both directions, so that opening never waits for the other side."""
     os.mkfifo(path, 0o600)
     return Connection(os.open(path, os.O_RDWR))

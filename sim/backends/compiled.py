@@ -102,7 +102,8 @@ def _build(sources: Sources, folder: Path) -> None:
         return " ".join(f"X({piece})" for piece in range(pieces))
 
     (folder / "pieces.h").write_text(
-        f"#define COMMANDS(X) {each(sources.command_pieces)}\n#define RECORDS(X) {each(sources.record_pieces)}\n"
+        f"#define COMMANDS(X) {each(sources.command_pieces)}\n"
+        f"#define RECORDS(X) {each(sources.record_pieces)}\n"
         f"#define ONE_PASS {int(one_pass)}\n"
     )
     (folder / "loop.cc").write_text(_LOOP)

@@ -1,7 +1,7 @@
 """The number formats and starting weights of a learning layer, shared by software and hardware."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -12,6 +12,7 @@ from pocketron.golden.numbers import Port, Span
 
 Matrix = tuple[tuple[int, ...], ...]
 _SPARE_UPDATES = 64
+_GENTLE_BITS = 7
 
 
 @dataclass(frozen=True)
@@ -58,42 +59,55 @@ class Learning:
     @classmethod
     def for_trainer(cls, model: Model, weight_bits: int | None = None, rate: float | None = None) -> Self:
         """From zero, by default wide enough to repeat the model's own run without saturating."""
-        saved = model.training
-        if not weight_bits and saved and saved.weight_bits:
-            weight_bits = saved.weight_bits
-        weight_bits = weight_bits or cls.for_online(model).weight_bits
-        layer = _only_layer(model)
-        return cls.from_zero(model.inputs, layer.neurons, layer.activation, weight_bits, rate or _rate(model))
+        inputs, layer, saved = model.inputs, _only_layer(model), model.training
+        weight_bits = weight_bits or (saved.weight_bits if saved else None)
+        zero = cls.from_zero(inputs, layer.neurons, layer.activation, weight_bits, rate or _rate(model))
+        if weight_bits:
+            return zero
+        # From zero, a larger rate makes the same run with larger weights.
+        larger = max(zero.step_shift - max(_exponent(_rate(model) or 1) - inputs.fraction, 0), 0)
+        seen = saved.peak_bits if saved and saved.peak_bits else _needed_bits(_start(model, _spare(model))[0])
+        bits = _default_bits(inputs, min(seen + larger, widest_weights(inputs)), zero.step_shift)
+        return replace(zero, weight_bits=bits, bias_bits=bits)
 
     @classmethod
     def for_online(cls, model: Model, weight_bits: int | None = None, rate: float | None = None) -> Self:
-        """From the model's weights. With no rate, given or saved, an update is the literal integer row."""
+        """From the model's weights.
+
+        With no rate, given or saved, an update is the literal integer row. But if the model was trained on
+        scaled rows, it is as near to `gentle_rate` as the weights' width allows.
+        """
         inputs, layer, saved = model.inputs, _only_layer(model), model.training
-        rate = rate or _rate(model)
-        step = _exponent(rate) + layer.fraction - inputs.fraction if rate else 0
-        # Updates finer than the weights' last bit need more fraction bits below it.
-        finer = max(-step, 0, *(_spare_bits(row, inputs.shifts) for row in layer.weights))
-        start, remainder = [], []
-        for row, bias in zip(layer.weights, layer.bias, strict=True):
-            centred = (bias + sum(w * centre for w, centre in zip(row, inputs.centres, strict=True))) << finer
-            weights = (w << finer >> shift for w, shift in zip(row, inputs.shifts, strict=True))
-            start.append((centred >> inputs.fraction, *weights))
-            remainder.append(centred % (1 << inputs.fraction))
-        needed = max(Span(min(row[1:]), max(row[1:])).signed_bits for row in start)
-        if not weight_bits and saved and saved.weight_bits:
-            weight_bits = saved.weight_bits + finer
+        saved_bits, spare = saved.weight_bits if saved else None, _spare(model)
+        step, widest = 0, widest_weights(inputs)
+        if rate := rate or _rate(model):
+            step = _exponent(rate) + layer.fraction - inputs.fraction
+        elif saved and _is_scaled(model):
+            whole = _needed_bits(_start(model, spare)[0]) - spare
+            step = min(max(_gentle_step(model), whole - (weight_bits or widest)), 0)
+        finer = max(-step, spare)  # updates finer than the weights' last bit need fraction bits below it
+        start, remainder = _start(model, finer)
+        needed = _needed_bits(start)
+        weight_bits = weight_bits or (
+            max(min(saved_bits + finer, widest), saved_bits) if saved_bits else None
+        )
         if weight_bits and weight_bits < needed:
+            cause = f", {finer} of them for updates as small as the rate" if finer > spare else ""
             raise InputError(
-                f"the model's weights need {needed} bits, so --weight-bits {weight_bits} is too few"
+                f"the model's weights need {needed} bits{cause}, so --weight-bits {weight_bits} is too few"
             )
         peak = saved.peak_bits + finer if saved and saved.peak_bits else 0
-        bits = weight_bits or _default_bits(inputs, max(needed, peak), step + finer)
+        bits = weight_bits or _default_bits(inputs, max(needed, min(peak, widest)), step + finer)
         bias_needs = max(Span(row[0], row[0]).signed_bits for row in start)
         bias_bits = bits if bias_needs <= bits else bias_needs + 1
         return cls(
-            inputs, layer.activation, tuple(start), tuple(remainder), bits, bias_bits, step + finer,
-            layer.fraction + finer,
-        )  # fmt: skip
+            inputs, layer.activation, start, remainder, bits, bias_bits, step + finer, layer.fraction + finer
+        )
+
+    @property
+    def rate(self) -> float:
+        """An update, as a multiple of the row, when both are read with their binary points."""
+        return 2.0 ** (self.step_shift + self.inputs.fraction - self.fraction)
 
     @property
     def neurons(self) -> int:
@@ -157,6 +171,41 @@ def widest_weights(inputs: Inputs) -> int:
     return max(MAX_SUM_BITS - 1 - reach.bit_length(), 2)
 
 
+def gentle_rate(model: Model) -> float:
+    """A rate at which the model keeps its accuracy while it learns on."""
+    exponent = _gentle_step(model) - _only_layer(model).fraction + model.inputs.fraction
+    return 2.0 ** min(max(exponent, -32), 16)
+
+
+def _gentle_step(model: Model) -> int:
+    """The shift that makes the longest possible row about 1/128 as long as a neuron's weights."""
+    start, _ = _start(model, spare := _spare(model))
+    weights = sum(weight * weight for row in start for weight in row) // len(start)
+    row = sum(span.magnitude**2 for span in _input_spans(model.inputs))
+    return (weights.bit_length() - row.bit_length()) // 2 - spare - _GENTLE_BITS if weights else 0
+
+
+def _is_scaled(model: Model) -> bool:
+    inputs = model.inputs
+    real = any(column.kind == "real" for column in model.columns)
+    return real or any((inputs.fraction, *inputs.centres, *inputs.shifts))
+
+
+def _start(model: Model, finer: int) -> tuple[Matrix, tuple[int, ...]]:
+    """The model's weights on `u`, with `finer` more fraction bits; and the remainder of each bias."""
+    inputs, layer, start, remainder = model.inputs, _only_layer(model), [], []
+    for row, bias in zip(layer.weights, layer.bias, strict=True):
+        centred = (bias + sum(w * centre for w, centre in zip(row, inputs.centres, strict=True))) << finer
+        weights = (w << finer >> shift for w, shift in zip(row, inputs.shifts, strict=True))
+        start.append((centred >> inputs.fraction, *weights))
+        remainder.append(centred % (1 << inputs.fraction))
+    return tuple(start), tuple(remainder)
+
+
+def _needed_bits(start: Matrix) -> int:
+    return max(Span(min(row[1:]), max(row[1:])).signed_bits for row in start)
+
+
 def _default_bits(inputs: Inputs, needed: int, step_shift: int) -> int:
     """Room for twice the largest weight seen so far, and beyond that for the wandering that noise causes.
 
@@ -177,10 +226,12 @@ def _input_spans(inputs: Inputs) -> tuple[Span, ...]:
     return (Span(1 << inputs.fraction, 1 << inputs.fraction), *spans)
 
 
-def _spare_bits(weights: tuple[int, ...], shifts: tuple[int, ...]) -> int:
+def _spare(model: Model) -> int:
     """How far the weights must move left before each is a whole multiple of its input's shift."""
-    pairs = zip(weights, shifts, strict=True)
-    return max((shift - (w & -w).bit_length() + 1 for w, shift in pairs if w), default=0)
+    pairs = (
+        pair for row in _only_layer(model).weights for pair in zip(row, model.inputs.shifts, strict=True)
+    )
+    return max(0, max((shift - (w & -w).bit_length() + 1 for w, shift in pairs if w), default=0))
 
 
 def _only_layer(model: Model) -> Layer:

@@ -12,6 +12,7 @@ from pocketron.golden.packing import Framing
 from pocketron.hw.core import stream_of, width_of
 from pocketron.hw.layer import DirectLayer, LearningLayer
 from pocketron.hw.lookahead.layer import LookaheadLayer, weights_are_counters
+from pocketron.hw.pipeline import when
 
 
 class Learner(wiring.Component):
@@ -96,14 +97,11 @@ class Learner(wiring.Component):
         answer = Signal.like(self.o.payload, reset_less=True)
         finishing = Cat(layer.take, filled)[layer.clocks]
         with m.If(layer.advance):
-            m.d.sync += [
-                filled.eq(Cat(layer.take, filled)),
-                answer.y.eq(layer.y),
-                answer.wrong.eq(layer.wrong),
-            ]
-            m.d.sync += self.saturated.eq(self.saturated | finishing & layer.clamped)
-        with m.If(self.clear):
-            m.d.sync += self.saturated.eq(0)
+            m.d.sync += [answer.y.eq(layer.y), answer.wrong.eq(layer.wrong)]
+        m.d.sync += [
+            filled.eq(when(layer.advance, filled, Cat(layer.take, filled))),
+            self.saturated.eq((self.saturated | layer.advance & finishing & layer.clamped) & ~self.clear),
+        ]
         m.d.comb += self.idle.eq(layer.advance & ~filled.any() if layer.clocks else 1)
 
         if self._depth:

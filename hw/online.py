@@ -1,6 +1,8 @@
 # amaranth: UnusedElaboratable=no
 """The online core: it answers a stream of rows and learns from them."""
 
+import math
+
 from amaranth.hdl import Const, Module, Signal
 from amaranth.lib import stream
 from amaranth.lib.wiring import In, Out
@@ -46,6 +48,7 @@ class OnlineCore(Core):
 
     def notes(self) -> list[str]:
         notes = ["Weights start as the model's, also after a reset. An answer precedes its row's update."]
+        notes.append(f"The learning rate is 2^{math.log2(self.learner.learning.rate):.0f}.")
         if self.depth:
             notes.append(
                 f"Rows overlap, with a look-ahead of {self.depth} that changes no answer. While a weight is "

@@ -154,6 +154,15 @@ class Pipeline:
         return self._values[term]
 
 
+def when(enable: Value, register: Signal, value: Value) -> Value:
+    """The next value of a register that has a reset and takes `value` if `enable`.
+
+    An iCE40 flip-flop resets only while enabled, so written as a choice this would put a slow gate
+    on the enable. Written as logic, it goes into the cell's own table.
+    """
+    return register ^ (register ^ value) & enable.replicate(len(register))
+
+
 def table_levels(inputs: int) -> int:
     """How deep a tree of tables is that reads this many bits."""
     return max((inputs - 1).bit_length() + 1, 2) // 2

@@ -3,7 +3,7 @@
 
 import math
 
-from amaranth.hdl import Cat, EnableInserter, Module, ResetInserter, Signal, Value
+from amaranth.hdl import Cat, EnableInserter, Module, Signal, Value
 
 from pocketron.golden.learning import Learning
 from pocketron.golden.numbers import BIPOLAR, Span
@@ -13,7 +13,7 @@ from pocketron.hw.lookahead.counters import WeightCounters
 from pocketron.hw.lookahead.guard import Guard, guard_band, room
 from pocketron.hw.lookahead.history import RowHistory, lead_clocks
 from pocketron.hw.lookahead.margin import PERIODS, Margin, MarginPlan
-from pocketron.hw.pipeline import Pipeline, Term
+from pocketron.hw.pipeline import Pipeline, Term, when
 from pocketron.hw.readback import Bank
 
 _BEST_PERIOD = PERIODS[1]
@@ -73,8 +73,10 @@ class LookaheadLayer(LearningLayer):
         # on its way to them. So their enable is `advance` alone.
         fresh = Signal(self.settling + 1, init=-1)
         learning_rows = Signal(lead + self._depth)
-        with m.If(self.advance):
-            m.d.sync += [fresh.eq(fresh << 1), learning_rows.eq(Cat(self.take & self.learn, learning_rows))]
+        m.d.sync += [
+            fresh.eq(when(self.advance, fresh, fresh << 1)),
+            learning_rows.eq(when(self.advance, learning_rows, Cat(self.take & self.learn, learning_rows))),
+        ]
         with m.If(self.clear):
             m.d.sync += fresh.eq(fresh.init)
 
@@ -87,7 +89,7 @@ class LookaheadLayer(LearningLayer):
         target, clamped = at_end("target", self.target, -lead), []
         neurons = zip(self._histories, self._margins, self._counters, strict=True)
         for n, (history, margin, counters) in enumerate(neurons):
-            m.submodules[f"history{n}"] = ResetInserter(self.clear)(history)
+            m.submodules[f"history{n}"] = stalling(history)
             m.submodules[f"margin{n}"], m.submodules[f"counters{n}"] = stalling(margin), stalling(counters)
             m.d.comb += [
                 port.eq(weight) for port, weight in zip(margin.weights, counters.weights, strict=True)
@@ -102,7 +104,6 @@ class LookaheadLayer(LearningLayer):
                 history.x.eq(self.x),
                 history.target.eq(self.target[n]),
                 history.take.eq(self.take),
-                history.advance.eq(self.advance),
                 history.clear.eq(fresh[0]),
                 margin.negative.eq(history.negative),
                 margin.learn.eq(learning_rows[lead - 1 + margin.deadline]),
@@ -138,5 +139,4 @@ class LookaheadLayer(LearningLayer):
             near.eq(seen | guards_stale if starts_near else seen & ~guards_stale),
             self.open.eq(~closed),
         ]
-        with m.If(self.advance):
-            m.d.sync += closed.eq(near & recent_learning.any())
+        m.d.sync += closed.eq(when(self.advance, closed, near & recent_learning.any()))

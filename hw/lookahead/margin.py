@@ -42,7 +42,7 @@ class MarginPlan:
         terms = [
             Term.of(weight, span, name=weight.name) for weight, span in zip(self.weights, spans, strict=True)
         ]
-        negatives = _bits(self.negative, 1 - lead_clocks(self.depth))
+        negatives = _bits(self.negative, 2 - lead_clocks(self.depth))
         if not self.depth:
             return [pipe.total("sum", [pipe.tally("borrow", negatives[:1]), *terms], negatives[1:])]
 

@@ -60,7 +60,7 @@ class FoldedLearner(wiring.Component):
         traced: bool = True,
         readback: bool = False,
     ) -> None:
-        self.learning, self._traced, self._readback = learning, traced, readback
+        self.learning, self._pocket, self._traced, self._readback = learning, pocket, traced, readback
         inputs, sum_bits = learning.inputs, learning.sum_span.signed_bits
         self.lanes = lanes = min(lanes, inputs.count)
         self.framing = framing = Framing(inputs.ports, lanes)
@@ -111,6 +111,8 @@ class FoldedLearner(wiring.Component):
         """Where a write at `trace.address` puts `trace.data[element]`, or None if that holds no weight."""
         pocket, word = divmod(address, 1 << len(self._store.address))
         beat, neuron = divmod(word, self.learning.neurons)
+        if pocket and not self._pocket:
+            return None
         if element == self.lanes:
             return None if beat else Place(bool(pocket), neuron, 0)
         weight = 1 + beat * self.lanes + element

@@ -2,6 +2,7 @@
 """Memories whose words hold a number for each lane, in the forms that Yosys maps to block RAM."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from amaranth.hdl import Const, Elaboratable, Module, Shape, Value
 from amaranth.lib.memory import Memory
@@ -83,13 +84,14 @@ def look_up(m: Module, numbers: Sequence[int], index: Value, name: str) -> Value
     shape = shape_of(Span(min(numbers), max(numbers)))
     if len(set(numbers)) == 1:
         return Const(numbers[0], shape)
-    m.submodules[name] = table = Memory(shape=shape, depth=len(numbers), init=numbers)
+    table: Memory = Memory(shape=shape, depth=len(numbers), init=numbers)
+    m.submodules[name] = table
     reader = table.read_port(domain="comb")
     m.d.comb += reader.addr.eq(index)
     return reader.data
 
 
-def _memory(shape: Shape, lanes: int, depth: int, init: list[int], attrs: dict[str, int]) -> Memory:
+def _memory(shape: Shape, lanes: int, depth: int, init: list[int], attrs: dict[str, Any]) -> Memory:
     if (bits := shape.width * lanes) > _MAX_WORD_BITS:
         raise InputError(
             f"{lanes} lanes of {shape.width} bits make a word of {bits} bits, past the limit of "

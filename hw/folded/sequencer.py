@@ -5,7 +5,7 @@ from amaranth.hdl import Cat, Elaboratable, Module, Mux, Signal, Value
 
 from pocketron.golden.learning import Learning
 from pocketron.hw.folded.judge import Judge
-from pocketron.hw.folded.store import WRITE_DELAY, Action
+from pocketron.hw.folded.store import WRITE_DELAY, action_signal
 from pocketron.hw.folded.timing import Counter, delayed, raised, warmed_up
 
 
@@ -29,7 +29,7 @@ class Sequencer(Elaboratable):
         self.clear, self.keep, self.restore = Signal(), Signal(learning.groups), Signal()
         self.open, self.waiting, self.summing = Signal(), Signal(), Signal()
         self.neuron, self.offset = Signal(range(learning.neurons)), self._offsets.value
-        self.action = Signal(Action)
+        self.action = action_signal()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

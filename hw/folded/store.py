@@ -9,16 +9,12 @@ from pocketron.hw.folded.memory import Ram, Rom, SinglePortRam, Words, words_of
 from pocketron.hw.folded.timing import delayed
 
 WRITE_DELAY = 2  # clocks from reading a word to writing it back
+# What to do with the word that is being read. With no bit set, it is only read.
+ACTION = data.StructLayout(dict.fromkeys(("update", "subtract", "clear", "keep", "restore"), 1))
 
 
-class Action(data.Struct):
-    """What to do with the word that is being read. With no bit set, it is only read."""
-
-    update: 1  # type: ignore[valid-type]
-    subtract: 1  # type: ignore[valid-type]
-    clear: 1  # type: ignore[valid-type]
-    keep: 1  # type: ignore[valid-type]
-    restore: 1  # type: ignore[valid-type]
+def action_signal() -> data.View:
+    return data.View(ACTION, Signal(ACTION.size, name="action"))
 
 
 class Bank(Elaboratable):
@@ -34,7 +30,7 @@ class Bank(Elaboratable):
         self._pocket = SinglePortRam(signed(bits), lanes, len(start)) if pocket else None
         self._start = Rom(start, lanes) if any(map(any, start)) else None
 
-        self.address, self.action = Signal(range(len(start))), Signal(Action)
+        self.address, self.action = Signal(range(len(start))), action_signal()
         self.weights = self._ram.read_data
         self.steps = [Signal(step, name=f"step{lane}") for lane in range(lanes)]
         self.replace, self.value = Signal(lanes), Signal(signed(bits))
@@ -44,7 +40,7 @@ class Bank(Elaboratable):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.ram = ram = self._ram
-        action = Action(delayed(m, self.action.as_value(), 1, "action", reset=True))
+        action = data.View(ACTION, delayed(m, self.action.as_value(), 1, "action", reset=True))
         m.d.sync += [
             self.writing.eq(action.update | action.clear | action.restore | self.replace.any()),
             self.keeping.eq(action.keep),
@@ -71,7 +67,7 @@ class Bank(Elaboratable):
         m.d.comb += self.clamped.eq(self.writing & Cat(overflows).any())
         return m
 
-    def _rewrite(self, m: Module, lane: int, action: Action) -> Value:
+    def _rewrite(self, m: Module, lane: int, action: data.View) -> Value:
         """Compute one lane of `written`. Returns whether it had to be clamped."""
         weight, step = self.weights[lane], self.steps[lane]
         exact = Signal((weight + step).shape(), name=f"exact{lane}", reset_less=True)

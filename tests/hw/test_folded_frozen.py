@@ -2,6 +2,8 @@
 import numpy as np
 import pytest
 from folded_cases import beats_of, inputs_of, network, pulse, random_rows, simulate, stream
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from pocketron.golden.errors import InputError
 from pocketron.golden.inference import predict
@@ -79,3 +81,26 @@ def test_a_word_too_wide_to_export_is_refused():
     model = one_layer(Inputs(count=9000, kind="signed", bits=8), [[1] * 9000], [0], "step")
     with pytest.raises(InputError, match="fewer --lanes"):
         FoldedFrozenCore(model, CoreOptions(lanes=9000))
+
+
+LAYERS = st.tuples(st.integers(1, 5), st.sampled_from(["sign", "step", "bipolar", "linear"]))
+
+
+@settings(max_examples=25)
+@given(
+    st.sampled_from(["bipolar", "signed", "unsigned", "mixed"]),
+    st.integers(1, 7),
+    st.lists(LAYERS, min_size=1, max_size=3),
+    st.integers(0, 6),
+    st.integers(1, 8),
+)
+def test_any_shape_on_any_number_of_lanes(kind, count, layers, bits, lanes):
+    model = network(inputs_of(kind, count), *layers, bits=bits)
+    core = FoldedFrozenCore(model, CoreOptions(lanes=lanes))
+    x = random_rows(model.inputs, 5)
+
+    async def bench(ctx, reset):
+        answers, _, _ = await stream(ctx, core, core.output_ports, [beats_of(core.framing, row) for row in x])
+        assert answers == predict(model, x).tolist()
+
+    simulate(core, bench)

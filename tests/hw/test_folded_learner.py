@@ -248,3 +248,29 @@ def test_readback_reads_and_writes_every_weight(lanes):
         assert answers == golden.feed(x, targets, learn)[0].tolist()
 
     simulate(core, bench)
+
+
+def test_a_request_in_mid_row_waits_for_that_row_and_holds_back_the_next():
+    model = network(inputs_of("unsigned", 6), (1, "sign"), bits=0)
+    core = FoldedOnlineCore(model, CoreOptions(core="online", lanes=2, readback=True))
+    row = beats_of(core.framing, [1, 2, 3, 4, 5, 6], target=1, learn=1)
+
+    async def bench(ctx, reset):
+        replies = []
+
+        def ask_after_the_first_beat():
+            if not replies and ctx.get(core.i.payload.x) == row[1]["x"]:
+                ctx.set(core.w.payload, {"address": 6, "write": 1, "value": -100})
+                ctx.set(core.w.valid, 1)
+            if ctx.get(core.r.valid):
+                ctx.set(core.w.valid, 0)
+                replies.append(ctx.get(core.r.payload.value))
+
+        ctx.set(core.r.ready, 1)
+        answers, _, _ = await stream(
+            ctx, core, core.output_ports, [row, row], stalls=0.8, each_clock=ask_after_the_first_beat
+        )
+        assert replies == [6]
+        assert answers == [[0], [-1]]  # without the write, the second would be +1
+
+    simulate(core, bench)

@@ -53,7 +53,7 @@ def separability(data: Dataset, seconds: float = 5.0) -> Separability:
 
 def _sentence(data: Dataset, separable: bool | None, exact: bool, outputs: tuple[bool | None, ...]) -> str:
     if separable is None:
-        return "Whether a plane separates these rows is unknown: the linear program ran out of time or precision."
+        return "Whether a plane separates these rows is unknown: the search ran out of time or precision."
     many = len(data.outputs[0].labels) > 2
     if separable:
         subject = "Planes separate" if many or len(outputs) > 1 else "A plane separates"
@@ -63,7 +63,8 @@ def _sentence(data: Dataset, separable: bool | None, exact: bool, outputs: tuple
     rounded = " at these --input-bits" if any(column.kind == "real" for column in data.columns) else ""
     return (
         f"{'No planes separate' if many else 'No plane separates'} these rows{which}{rounded}"
-        f"{'' if exact else ', as far as floating point can tell'}, so no number of steps will get them all right."
+        f"{'' if exact else ', as far as floating point can tell'}, "
+        "so no number of steps will get them all right."
     )
 
 
@@ -195,7 +196,7 @@ class _Problem:
 
 
 def _cancels(problem: _Problem, rows: Ints, rivals: Ints, mix: np.ndarray, deadline: float) -> bool | None:
-    """Whether non-negative multiples of these constraints, near `mix`, sum to exactly zero; None if too costly."""
+    """Whether a non-negative mix of these constraints, near `mix`, is exactly zero; None if too costly."""
     if len(rows) > _MAX_PROOF_ROWS:
         return None
     values, constraint, unknown = problem.constraints(rows, rivals)

@@ -15,6 +15,7 @@ from pocketron.golden.errors import InputError
 from pocketron.golden.numbers import Ints
 
 Place = Callable[[int], str]  # from a row to words such as "iris.csv, line 7, column 2 (width)"
+_FEW_VALUES = 6
 _DRESSED_NUMBER = re.compile(r"([$€£¥(+-]*) ?[.,]?\d[\d.,]*(\D{0,12})")
 
 
@@ -44,10 +45,6 @@ class Numbers:
     @property
     def whole(self) -> bool:
         return self.values.dtype.kind == "i"
-
-    @property
-    def present(self) -> np.ndarray:
-        return self.values[~self.missing] if self.missing.any() else self.values
 
     def numbers(self) -> Self:
         return self
@@ -101,18 +98,33 @@ class Words:
 
     @cached_property
     def missing(self) -> np.ndarray:
-        return self.spread([key in MISSING for key in self.keys], bool)
+        gaps = [key in MISSING for key in self.keys]
+        return self.spread(gaps, bool) if any(gaps) else np.zeros(len(self.codes), bool)
 
     def spread(self, for_each_text: Sequence[object], dtype: type) -> np.ndarray:
-        return np.array(for_each_text, dtype)[self.codes]
+        return np.array(for_each_text, dtype).take(self.codes)
 
     def spellings(self) -> dict[str, str]:
         """For each key, the way in which it is most often written."""
-        ranked = sorted(zip(self.counts, self.texts, self.keys, strict=True), key=lambda entry: entry[:2])
+        counts = self.counts if len(set(self.keys)) < len(self.keys) else [0] * len(self.keys)
+        ranked = sorted(zip(counts, self.texts, self.keys, strict=True), key=lambda entry: entry[:2])
         return {key: spelling.one_line(text) for _, text, key in ranked}
+
+    def strays(self) -> np.ndarray:
+        """Which cells hold a word that, among numbers, is a slip or a gap and not a value such as `3+`."""
+        counts: Counter[str] = Counter()
+        for key, value, count in zip(self.keys, self.values, self.counts, strict=True):
+            if value is None and key not in MISSING:
+                counts[key] += count
+        least = max(3, len(self.codes) / 50)
+        return self.spread(
+            [key in counts and (counts[key] < least or key in ("x", "-")) for key in self.keys], bool
+        )
 
     def looks_numeric(self) -> bool:
         """Whether this is a column of numbers, perhaps with faults, and not one of categories."""
+        if not any(re.search(r"\d", text) for text in self.texts):
+            return False
         numbers = others = damaged = 0
         dressings: Counter[tuple[str, ...]] = Counter()
         for key, value, count in zip(self.keys, self.values, self.counts, strict=True):
@@ -125,7 +137,7 @@ class Words:
                     dressings[dressed[1].strip("+-"), dressed[2].strip()] += 1
         distinct = len(self.values) - self.values.count(None)
         if numbers and (numbers + damaged >= others - damaged or distinct > len(self.values) / 2):
-            return True
+            return not others or len(self.values) > _FEW_VALUES or bool(self.strays().any())
         same_unit = max(dressings.values(), default=0)
         ambiguous = any(spelling.is_ambiguous(text, self.mark) for text in self.texts[:100])
         return ambiguous or same_unit > max(2, len(self.texts) / 2)

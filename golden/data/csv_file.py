@@ -37,7 +37,7 @@ def read_csv(text: Text, names: Collection[str] = (), words: Collection[str] = (
         raise InputError(f"{name}: more rows than the limit of {MAX_ROWS:,}")
     body = _Body(text, layout)
     table = _without_filler(body.split())
-    notes = [f"Skipped {counted(layout.titles, 'line')} above the table."] if layout.titles else []
+    notes = [f"Skipped {counted(layout.titles, 'line')} of text above the rows."] if layout.titles else []
     if _ends_in_totals(table):
         table = table.slice(0, len(table) - 1)
         notes.append("Skipped the row of totals below the table.")
@@ -95,15 +95,15 @@ class _Body:
         """The rows with commas, standard quotes and one width."""
         width, output = self.layout.width, io.StringIO()
         writer = csv.writer(output)
-        needed = min(width, self.layout.first.width if self.layout.separator == " " else width)
+        needed = self.layout.filled
         line_breaks = False
         for record in self._records():
             cells = record.cells
             if len(cells) != width:
                 if len(cells) < needed or record.width > width:
                     raise InputError(
-                        f"{self.text.name}, line {record.line}: {counted(len(cells), 'cell')}, but the table has "
-                        f"{counted(needed, 'column')}"
+                        f"{self.text.name}, line {record.line}: {counted(len(cells), 'cell')}, "
+                        f"but the table has {counted(needed, 'column')}"
                     )
                 cells = (cells + [""] * width)[:width]
             line_breaks = line_breaks or "\n" in "".join(cells)
@@ -120,7 +120,9 @@ class _Body:
         block = max(_BLOCK_BYTES, _BLOCK_BYTES_A_COLUMN * len(names))
         return pyarrow.csv.read_csv(
             pa.BufferReader(content),
-            pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=block, use_threads=False),
+            pyarrow.csv.ReadOptions(
+                column_names=names, skip_rows=skip, block_size=block, use_threads=len(content) > 4 * block
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=b'"' in content, invalid_row_handler=other_width
             ),
@@ -144,7 +146,7 @@ def _blank(column: pa.ChunkedArray) -> np.ndarray:
 def _without_filler(table: pa.Table) -> pa.Table:
     """The rule of `is_filler`, for rows of the right width."""
     first, *others = table.columns
-    filler = _blank(first) | _flags(pc.starts_with(first, "#"))
+    filler = _blank(first) | _flags(pc.starts_with(first, "#")) | _flags(pc.starts_with(first, "```"))
     for column in reversed(others):
         if not filler.any():
             return table

@@ -60,8 +60,6 @@ def columns_of(inputs: Inputs, columns: tuple[Column, ...]) -> tuple[Column, ...
             else Column(name=f"u{index}")
             for index, port in enumerate(inputs.ports, 1)
         )
-    if (count := sum(column.inputs for column in columns)) != inputs.count:
-        raise InputError(f"the model's columns feed {counted(count, 'input')}, but it has {inputs.count}")
     return columns
 
 
@@ -104,6 +102,7 @@ def port_values(column: Column, port: Port, cells: Cells, tally: Tally) -> Ints:
     values, missing, span = numbers.values, numbers.missing, port.span
     if column.kind == "real":
         values = _scaled(column, numbers)
+        values[missing] = 0
     elif port.kind == "bipolar":
         if (bad := (np.abs(values) != 1) & ~missing).any():
             numbers.refuse(bad, "is neither -1 nor 1, and this input is bipolar")
@@ -116,9 +115,10 @@ def port_values(column: Column, port: Port, cells: Cells, tally: Tally) -> Ints:
         if port.kind == "bipolar" and not column.missing:
             raise InputError(f"{cells.place(int(missing.argmax()))}: no value, but this input needs -1 or 1")
         tally.add("missing", column, missing)
-        values = np.where(missing, column.missing, values)
+        if column.missing:
+            values = np.where(missing, np.int64(column.missing), values)
     if port.kind == "bipolar":
-        return np.where(values >= 0, 1, -1)
+        return _sign(values >= 0)
     if len(values) and (values.min() < span.low or values.max() > span.high or port.bits > 53):
         if values.dtype.kind == "f":  # a wide port's limit has no exact float
             values = values.clip(-(2.0**63), 2.0**63 - 1024).astype(np.int64)
@@ -139,13 +139,17 @@ def _scaled(column: Column, numbers: Numbers) -> np.ndarray:
     return np.rint(scaled, out=scaled)
 
 
+def _sign(positive: np.ndarray) -> Ints:
+    return positive.view(np.int8) * 2 - 1
+
+
 def _sides(cells: Cells) -> Numbers:
     cause = "is neither a yes nor a no (1 or 0, true or false)"
     if isinstance(cells, Numbers):
-        if (bad := (cells.values != 0) & (np.abs(cells.values) != 1)).any():
+        if (bad := (cells.values != 0) & (cells.values != 1) & (cells.values != -1)).any():
             cells.refuse(bad, cause)
-        return Numbers(np.where(cells.values > 0, 1, -1), cells.missing, cells.place)
-    sides = cells.spread([YES_NO.get(word, 0) for word in cells.keys], np.int64)
+        return Numbers(_sign(cells.values > 0), cells.missing, cells.place)
+    sides = cells.spread([YES_NO.get(word, 0) for word in cells.keys], np.int8)
     if (bad := (sides == 0) & ~cells.missing).any():
         cells.refuse(bad, cause)
     return Numbers(sides, cells.missing, cells.place)
@@ -154,9 +158,8 @@ def _sides(cells: Cells) -> Numbers:
 def _set_one_of(x: Ints, column: Column, ports: Sequence[Port], cells: Cells, tally: Tally) -> None:
     words = cells.words()
     index = {key(value): at for at, value in enumerate(column.values)}
-    chosen = words.spread([-1 if word in MISSING else index.get(word, -1) for word in words.keys], np.int32)
+    chosen = words.spread([-1 if word in MISSING else index.get(word, -1) for word in words.keys], np.int16)
     tally.add("missing", column, words.missing)
     tally.add("unseen", column, (chosen < 0) & ~words.missing)
-    x[:] = [[-1 if port.kind == "bipolar" else 0] for port in ports]
-    rows = np.flatnonzero(chosen >= 0)
-    x[chosen[rows], rows] = 1
+    for at, port in enumerate(ports):
+        x[at] = _sign(chosen == at) if port.kind == "bipolar" else chosen == at

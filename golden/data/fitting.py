@@ -39,6 +39,7 @@ class Fitter:
     source: str
     raw: bool = False
     input_bits: int | None = None
+    counts: bool = False  # whether every column is a count, even one that only reaches 1
     training: Ints | None = None  # the rows to learn from, if not all
 
     def __post_init__(self) -> None:
@@ -87,11 +88,11 @@ class Fitter:
                 bad = (cells.values != np.rint(cells.values)) | (np.abs(cells.values) >= 2**53)
                 cells.refuse(bad, "is not a whole number within 64 bits, as --raw needs")
             return self._real(name, cells)
-        present = cells.present
+        present = cells.values[~cells.missing] if cells.missing.any() else cells.values
         span = Span(int(present.min()), int(present.max())) if len(present) else Span(0, 0)
         if span == Span(-1, 1) and present.all():
             return self._two_sided(Column(name=name), cells)
-        if span == Span(0, 1) and not self.raw:
+        if span == Span(0, 1) and not (self.raw or self.counts):
             return self._two_sided(Column(name=name, kind="yes/no"), cells)
         return self._integer(name, cells, span)
 
@@ -101,9 +102,9 @@ class Fitter:
         return values[~missing] if missing.any() else values
 
     def _two_sided(self, column: Column, cells: Cells) -> _Fit:
-        sides = self._trained(port_values(column, _TERNARY, cells, Tally()), cells.missing)
         if cells.missing.any():
             return column, [Signal(_TERNARY, 0, 1)]
+        sides = self._trained(port_values(column, _TERNARY, cells, Tally()), cells.missing)
         yes = int(np.count_nonzero(sides > 0))
         commoner = 1 if 2 * yes > len(sides) else -1  # one wire has no neutral value
         signal = Signal(BIPOLAR, 0, 1) if 0 < yes < len(sides) else Signal(BIPOLAR, commoner)
@@ -113,8 +114,7 @@ class Fitter:
         spellings = words.spellings()
         keys = sorted(spellings.keys() - MISSING)
         check_size(self.source, len(words.codes), len(keys), f", from the categories of {quoted(name)}")
-        trained = words.codes if self.training is None else words.codes[self.training]
-        seen = {words.keys[code] for code in np.flatnonzero(np.bincount(trained))}
+        seen = set((words if self.training is None else words.take(self.training)).keys)
         signals = [Signal(_FLAG, 1) if seen == {key} else Signal(_FLAG, 0, key in seen) for key in keys]
         return Column(name=name, kind="category", values=tuple(map(spellings.__getitem__, keys))), signals
 

@@ -25,9 +25,10 @@ def find_labels(source: str, name: str, words: Words) -> tuple[str, ...]:
     spellings = {word: text for word, text in words.spellings().items() if word not in BLANK}
     values = dict(zip(words.keys, words.values, strict=True))
     known = spellings.keys() - MISSING
-    numbers = sum(count for count, value in zip(words.counts, words.values, strict=True) if value is not None)
-    if 2 * numbers > np.count_nonzero(~words.missing) and len(known) > 2:
-        words.numbers()  # refuses a typo, which must not become a class
+    numeric = [value is not None for value in words.values]
+    numbered = len(known) > 2 and 2 * np.dot(numeric, words.counts) >= np.count_nonzero(~words.missing)
+    if numbered and (strays := words.strays()).any():
+        words.refuse(strays, "is not a number, as the other labels are")
     if all(values[word] is not None for word in known):
         order = sorted(known, key=lambda word: values[word] or 0)
         spellings |= {word: word for word in known if key(spellings[word]) != word}  # decimal commas
@@ -46,7 +47,8 @@ def find_labels(source: str, name: str, words: Words) -> tuple[str, ...]:
 def refuse_measurements(source: str, name: str, labels: Sequence[str], words: Words) -> None:
     """A target in which nearly every row differs is a quantity or a name, so it is the wrong column."""
     fractions = any(isinstance(value, float) for value in words.values)
-    if len(labels) > _FEW_CLASSES and (fractions or (2 * len(labels) > len(words.codes) > 100)):
+    seldom_alike = 2 * len(labels) > len(words.codes) > (10 if fractions else 100)
+    if seldom_alike or (fractions and len(labels) > _FEW_CLASSES):
         raise InputError(
             f"{source}: the target {quoted(name)} has {len(labels):,} different values in "
             f"{counted(len(words.codes), 'row')}, so it does not hold classes; {_CHOOSE}"

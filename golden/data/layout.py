@@ -32,10 +32,11 @@ class Record:
 @dataclass(frozen=True)
 class Layout:
     separator: str
-    titles: int  # lines of text above the table
+    titles: int  # lines of text above the rows, other than the header
     header: list[str] | None
     first: Record
-    width: int
+    width: int  # cells in most rows
+    filled: int  # the same, without those that trailing separators add
     mark: DecimalMark
 
 
@@ -43,7 +44,7 @@ def is_filler(cells: Sequence[str], width: int) -> bool:
     """An empty row, or a comment that cannot be taken for a row of `width` cells."""
     if not any(map(str.strip, cells)):
         return True
-    return cells[0].startswith("#") and (
+    return cells[0].startswith(("#", "```")) and (
         width == 1 or not any(map(str.strip, cells[1:])) or len(cells) != width
     )
 
@@ -57,9 +58,9 @@ def records(text: Text, separator: str, line: int = 1, strict: bool = False) -> 
         for cells in reader:
             yield Record(line + done, cells)
             done = reader.line_num
-    except csv.Error as error:
+    except csv.Error:
         raise InputError(
-            f"{text.name}, line {line + done}: a quotation mark is not closed, or a cell is too long ({error})"
+            f"{text.name}, line {line + done}: a quotation mark is not closed, or a cell is too long"
         ) from None
 
 
@@ -77,9 +78,11 @@ def find_layout(text: Text, names: Collection[str] = (), words: Collection[str] 
         start += 1
     cells = itertools.chain.from_iterable(record.cells for record in head[start:])
     mark = spelling.decimal_mark(cells, separator)
-    header = None
+    header, units = None, False
     if _is_header([record.cells for record in head[start:]], names, words):
         header, body = head[start].cells, head[start + 1 :]
+        units = len(body) > 1 and _is_units_row(body[0], body[1])
+        body = body[units:]
     else:
         start = next(
             at for at, record in enumerate(head) if at == start or not _is_title(record, head[at + 1])
@@ -87,10 +90,9 @@ def find_layout(text: Text, names: Collection[str] = (), words: Collection[str] 
         body = head[start:]
     if not body:
         raise InputError(f"{text.name}: the file has a header, but no rows")
-    width = _usual([len(record.cells) for record in body])
-    if header:
-        width = max(width, head[start].width)
-    return Layout(separator, start, header, body[0], width, mark)
+    filled = max(_usual([record.width for record in body]), head[start].width if header else 0)
+    width = max(_usual([len(record.cells) for record in body]), filled)
+    return Layout(separator, start + units, header, body[0], width, filled, mark)
 
 
 def _head(text: Text, separator: str) -> list[Record]:
@@ -136,6 +138,10 @@ def _is_number(cell: str) -> bool:
     return spelling.number(cell, "semicolon") is not None
 
 
+def _starts_as_number(cell: str) -> bool:
+    return bool(re.match(r"\W*\d", cell))
+
+
 def _is_title(record: Record, following: Record) -> bool:
     stands_apart = record.width == 1 or following.line > record.line + 1 or record.cells[0].endswith(":")
     return stands_apart and not _is_number(record.cells[0])
@@ -146,6 +152,12 @@ def _is_group_row(upper: Record, lower: Record, data: Record) -> bool:
     filled = [len({cell.strip() for cell in record.cells} - {""}) for record in (upper, lower)]
     no_numbers = not any(map(_is_number, upper.cells + lower.cells))
     return no_numbers and filled[0] < filled[1] and any(map(_is_number, data.cells))
+
+
+def _is_units_row(record: Record, data: Record) -> bool:
+    pairs = zip(record.cells, data.cells, strict=False)
+    units = [cell for cell, below in pairs if _is_number(below) and spelling.key(cell) not in MISSING]
+    return len(units) > 1 and not any(map(_starts_as_number, record.cells))
 
 
 def _is_header(rows: list[list[str]], names: Collection[str], words: Collection[str]) -> bool:
@@ -159,12 +171,13 @@ def _is_header(rows: list[list[str]], names: Collection[str], words: Collection[
         if _is_number(cell):
             below = below[:_LEAST_HEAD_ROWS]
         key, keys = spelling.key(cell), [key for key in map(spelling.key, below) if key not in MISSING]
+        is_like = _is_number if _starts_as_number(cell) else _starts_as_number
         if (value := spelling.number(cell, "semicolon")) is not None:
             numbers.append(value)
             over_fractions |= sum("." in key or "," in key for key in keys) > len(keys) / 2 > 1
         elif key in MISSING:
             continue
-        elif keys and sum(map(_is_number, keys)) >= len(keys) / 2:
+        elif keys and key not in keys and sum(map(is_like, keys)) >= len(keys) / 2:
             over_numbers += 1
         elif key in keys or key in words or key in YES_NO:
             familiar += key != "y"  # which is as common a name as it is a yes

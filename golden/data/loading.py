@@ -55,13 +55,15 @@ def load_training(
         )
     if source is not None and expr is None:
         opened = open_source(source)
-        input_bits = DIGITS_BITS if is_digits(source) and input_bits is None else input_bits
     elif source is None and expr is not None:
         opened = read_formula(expr)
     else:
         raise InputError("give either DATA (a file or a built-in name) or --expr")
     if isinstance(opened, Sheet):
-        fitter = Fitter(opened.name, raw, input_bits)
+        digits = is_digits(source)
+        fitter = Fitter(
+            opened.name, raw, DIGITS_BITS if digits and input_bits is None else input_bits, digits
+        )
         return _from_sheet(opened.trimmed(), fitter, target, positive, test, test_split, seed)
     data = (
         opened.dataset(target, positive) if isinstance(opened, TruthTable) else _lab(opened, target, positive)
@@ -114,8 +116,9 @@ def _from_sheet(
         found = labels.find_labels(str(test), target_name, words)
     output = output.model_copy(update={"labels": labels.with_positive(sheet.name, found, positive)})
     targets = labels.label_indices(output, words)
-    held = np.arange(len(targets)) >= sheet.rows
-    if len(kept := np.flatnonzero(targets != NO_LABEL)) < len(targets):
+    held = np.repeat([False, True], [sheet.rows, len(targets) - sheet.rows])
+    if targets.min() == NO_LABEL:
+        kept = np.flatnonzero(targets != NO_LABEL)
         first = words.place(int(targets.argmin()))
         notes.append(f"Left out {counted(len(targets) - len(kept), 'row')} with no label, first at {first}.")
         columns, targets, held = [cells and cells.take(kept) for cells in columns], targets[kept], held[kept]

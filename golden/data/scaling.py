@@ -10,11 +10,12 @@ from pocketron.golden.limits import MAX_SUM_BITS
 from pocketron.golden.model import Inputs
 from pocketron.golden.numbers import Port, Span
 
-_SAMPLE_ROWS = 1 << 15
+_SAMPLE_ROWS = 1 << 14
 _BULK = 0.9  # the share of a column that is taken to be free of outliers
 _BULK_BITS = 4  # of a real port's magnitude, which outliers may not take from the bulk
 _OUTLIER = 8  # times the bulk's distance from the median
-_WEIGHT_HEADROOM_BITS = 8
+_OUTLIER_ROOM = 1.25  # so that a clamped outlier still stands out from every other value
+_WEIGHT_HEADROOM_BITS = 10
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def real_conversion(values: np.ndarray, bits: int) -> tuple[int | float, float]:
     limit = bulk * 2 ** max(bits - 1 - _BULK_BITS, 1)
     kept = deviations[np.abs(deviations) <= limit]
     middle = float(kept.mean())
-    reach = float(np.abs(deviations.clip(-limit, limit) - middle).max())
+    reach = float(np.abs(kept - middle).max()) * (1 if len(kept) == len(values) else _OUTLIER_ROOM)
     digits = 2 - math.floor(math.log10(reach))
     offset = median + round(middle) if isinstance(median, int) else round(median + middle, digits)
     scale = min(((1 << bits - 1) - 1) / (reach + abs(offset - median - middle)), 1e300)
@@ -82,7 +83,7 @@ def _deviations(values: np.ndarray) -> tuple[int | float, np.ndarray, float]:
     median = np.partition(values, len(values) // 2)[len(values) // 2]
     exact = values.dtype.kind == "i" and int(values.max()) - int(values.min()) < 2**63
     with np.errstate(over="ignore"):
-        deviations = (values - (median if exact else float(median))).astype(np.float64).clip(-1e150, 1e150)
+        deviations = (values - (median if exact else float(median))).astype(np.float64).clip(-1e300, 1e300)
     distances = np.abs(deviations[deviations != 0])
     rank = int(_BULK * (len(distances) - 1))
     return median.item(), deviations, float(np.partition(distances, rank)[rank]) if len(distances) else 0

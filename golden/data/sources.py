@@ -22,13 +22,13 @@ from pocketron.golden.dataset import Dataset
 from pocketron.golden.errors import InputError
 from pocketron.golden.tables import lab_table
 
-DIGITS = "digits"
+_DIGITS = "digits"
 DIGITS_BITS = 5
 _BUILT_IN = "and, or, three, xor, parity-N, digits"
 
 
-def is_digits(source: str | Path) -> bool:
-    return isinstance(source, str) and source.lower() == DIGITS
+def is_digits(source: str | Path | None) -> bool:
+    return isinstance(source, str) and source.lower() == _DIGITS
 
 
 def open_source(
@@ -59,4 +59,4 @@ def _digits() -> Sheet:
 
     digits = load_digits()
     columns = [*digits.data.astype(np.int64).T, digits.target]
-    return array_sheet(DIGITS, [*digits.feature_names, "digit"], columns)
+    return array_sheet(_DIGITS, [*digits.feature_names, "digit"], columns)

@@ -33,7 +33,7 @@ _TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u200
 
 def one_line(text: str) -> str:
     """`text` with no line breaks, control characters or spare spaces."""
-    return " ".join(_UNSEEN.sub(" ", text).split())
+    return " ".join(_UNSEEN.sub(" ", unicodedata.normalize("NFC", text)).split())
 
 
 def folded(text: str) -> str:

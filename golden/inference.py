@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pocketron.golden.curves import Curve
 from pocketron.golden.errors import InputError
 from pocketron.golden.model import Activation, Layer, Model
 from pocketron.golden.numbers import Ints
@@ -10,7 +11,7 @@ NO_LABEL = -1  # as a target, a don't-care; as a decision, a `sign` neuron whose
 _BLOCK_VALUES = 1 << 20
 
 
-def activate(activation: Activation, sums: Ints) -> Ints:
+def activate(activation: Activation | Curve, sums: Ints) -> Ints:
     """Outputs `[row, output]` for sums `[row, neuron]`."""
     match activation:
         case "sign":
@@ -23,15 +24,17 @@ def activate(activation: Activation, sums: Ints) -> Ints:
             return sums.argmax(axis=1, keepdims=True)
         case "linear":
             return sums
+    assert isinstance(activation, Curve), "pass the layer's entry in Model.functions"
+    return activation(sums)
 
 
 def layer_sums(model: Model, x: Ints) -> list[Ints]:
     """Each layer's sums `[row, neuron]` for the port values `x[row, input]`."""
     values = checked_rows(model, x)
     sums = []
-    for layer in model.layers:
+    for layer, function in zip(model.layers, model.functions, strict=True):
         sums.append(_weighted_sums(layer, values))
-        values = activate(layer.activation, sums[-1])
+        values = activate(function, sums[-1])
     return sums
 
 

@@ -1,18 +1,21 @@
 """The immutable description of a network that drives both the golden model and the hardware."""
 
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import Field, StrictInt, ValidationError, WrapValidator, model_validator
 
 from pocketron.golden.columns import Column, Output
+from pocketron.golden.curves import CURVE_NAMES, DEFAULT_BITS, TABLE_BITS, Curve
 from pocketron.golden.limits import MAX_INPUTS, MAX_LAYERS, MAX_NEURONS, MAX_SUM_BITS
 from pocketron.golden.numbers import BIPOLAR, Kind, Port, Span, weighted_span
 from pocketron.golden.schema import ANY_CASE, Record
 from pocketron.golden.settings import Training
 
 FORMAT = 1
-Activation = Annotated[Literal["sign", "step", "bipolar", "argmax", "linear"], ANY_CASE]
+Activation = Annotated[
+    Literal["sign", "step", "bipolar", "argmax", "linear", "relu", "logistic", "tanh"], ANY_CASE
+]
 T = TypeVar("T")
 
 
@@ -98,26 +101,59 @@ class Inputs(Record):
 
 
 class Layer(Record):
-    """`activation(weights . x + bias)`, exactly, in integers. `fraction` places the weights' binary point."""
+    """`activation(weights . x + bias)`, exactly, in integers. `fraction` places the weights' binary point.
+
+    `bits` is the width of a `relu`, `logistic` or `tanh` output. A `relu` first drops the sum's `drop` low bits.
+    """
 
     weights: tuple[tuple[StrictInt, ...], ...] = Field(min_length=1, max_length=MAX_NEURONS)
     bias: tuple[StrictInt, ...]
     activation: Activation
     fraction: BitCount = 0
+    bits: PortBits | None = None
+    drop: BitCount = 0
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if len(self.bias) != len(self.weights):
             raise ValueError(f"{len(self.weights)} rows of weights need as many biases, not {len(self.bias)}")
+        if self.drop and self.activation != "relu":
+            raise ValueError(f"drop is for a relu layer, not for {self.activation}")
+        if self.bits and self.activation not in CURVE_NAMES:
+            raise ValueError(f"bits is for a relu, logistic or tanh layer, not for {self.activation}")
+        if self.bits and self.activation != "relu" and self.bits not in TABLE_BITS:
+            raise ValueError(
+                f"bits must be from {TABLE_BITS[0]} to {TABLE_BITS[-1]} for {self.activation}, not {self.bits}"
+            )
         return self
 
     @property
     def neurons(self) -> int:
         return len(self.weights)
 
+    def function(self, sum_fraction: int, sums: tuple[Span, ...]) -> Activation | Curve:
+        """The activation, as a curve if it is one, for sums in these ranges with so many fraction bits."""
+        if self.activation == "relu":
+            unclamped = max(Span.around(sums).high >> self.drop, 1).bit_length()
+            return Curve.relu(sum_fraction, self.drop, self.bits or unclamped)
+        if self.activation == "logistic" or self.activation == "tanh":
+            return Curve.sigmoid(self.activation, sum_fraction, self.bits or DEFAULT_BITS)
+        return self.activation
 
-def activation_spans(activation: Activation, sums: tuple[Span, ...]) -> tuple[Span, ...]:
+
+class Stage(NamedTuple):
+    """What follows for a layer from those before it."""
+
+    sums: tuple[Span, ...]
+    sum_fraction: int
+    function: Activation | Curve
+
+
+def activation_spans(activation: Activation | Curve, sums: tuple[Span, ...]) -> tuple[Span, ...]:
     """The values that a layer can hand on."""
+    if isinstance(activation, Curve):
+        return tuple(map(activation.over, sums))
+    assert activation not in CURVE_NAMES, "pass the layer's entry in Model.functions"
     if activation == "linear":
         return sums
     if activation == "argmax":
@@ -156,7 +192,16 @@ class Model(Record):
             if layer.activation == "argmax" and index != len(self.layers) - 1:
                 raise ValueError(f"layers[{index}]: only the last layer can be argmax")
             fan_in = layer.neurons
-        for index, sums in enumerate(self.sum_spans):
+        if self.activation in CURVE_NAMES:
+            raise ValueError(
+                f"layers[{len(self.layers) - 1}]: {self.activation} is for hidden layers; "
+                "end with step or argmax for a decision, or with linear for the sum"
+            )
+        for index, (sums, fraction, _) in enumerate(self._stages):
+            if (drop := self.layers[index].drop) > fraction:
+                raise ValueError(
+                    f"layers[{index}]: drop is {drop}, but its sums have {fraction} fraction bits"
+                )
             if (bits := Span.around(sums).signed_bits) > MAX_SUM_BITS:
                 raise ValueError(
                     f"layers[{index}]: its sums need {bits} bits, past the limit of {MAX_SUM_BITS}"
@@ -171,15 +216,33 @@ class Model(Record):
         return self
 
     @cached_property
-    def sum_spans(self) -> tuple[tuple[Span, ...], ...]:
-        """For each layer and neuron, the range of its sum over every value that the ports can carry."""
-        feeding = tuple(port.span for port in self.inputs.ports)
-        layers = []
+    def _stages(self) -> tuple[Stage, ...]:
+        feeding, fraction = tuple(port.span for port in self.inputs.ports), self.inputs.fraction
+        stages = []
         for layer in self.layers:
             rows = zip(layer.weights, layer.bias, strict=True)
-            layers.append(tuple(weighted_span(row, feeding, bias) for row, bias in rows))
-            feeding = activation_spans(layer.activation, layers[-1])
-        return tuple(layers)
+            sums = tuple(weighted_span(row, feeding, bias) for row, bias in rows)
+            fraction += layer.fraction
+            stages.append(Stage(sums, fraction, function := layer.function(fraction, sums)))
+            feeding = activation_spans(function, sums)
+            if function != "linear":
+                fraction = function.fraction if isinstance(function, Curve) else 0
+        return tuple(stages)
+
+    @cached_property
+    def sum_spans(self) -> tuple[tuple[Span, ...], ...]:
+        """For each layer and neuron, the range of its sum over every value that the ports can carry."""
+        return tuple(stage.sums for stage in self._stages)
+
+    @property
+    def sum_fractions(self) -> tuple[int, ...]:
+        """The fraction bits of each layer's sums: those of its weights and those of its inputs."""
+        return tuple(stage.sum_fraction for stage in self._stages)
+
+    @property
+    def functions(self) -> tuple[Activation | Curve, ...]:
+        """Each layer's activation, with a `Curve` in place of the names relu, logistic and tanh."""
+        return tuple(stage.function for stage in self._stages)
 
     @property
     def activation(self) -> Activation:

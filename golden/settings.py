@@ -1,12 +1,13 @@
 """How to train, as the user asks for it and as the model file remembers it."""
 
 import math
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from pocketron.golden.curves import CurveName
 from pocketron.golden.errors import InputError
-from pocketron.golden.limits import MAX_ROWS, MAX_SEED, MAX_STEPS, MAX_SUM_BITS
+from pocketron.golden.limits import MAX_LAYERS, MAX_NEURONS, MAX_ROWS, MAX_SEED, MAX_STEPS, MAX_SUM_BITS
 from pocketron.golden.schema import ANY_CASE, Record
 
 
@@ -16,7 +17,7 @@ def _power_of_two(rate: float) -> float:
     return rate
 
 
-Rule = Annotated[Literal["perceptron", "pocket", "ratchet"], ANY_CASE]
+Rule = Annotated[Literal["perceptron", "pocket", "ratchet", "backprop", "genetic"], ANY_CASE]
 Order = Annotated[Literal["sequential", "random"], ANY_CASE]
 Rate = Annotated[float, AfterValidator(_power_of_two)]
 WeightBits = Annotated[int, Field(ge=2, le=MAX_SUM_BITS - 2)]
@@ -32,19 +33,34 @@ class Training(Record):
     rate: Rate | None = None
     weight_bits: WeightBits | None = None
     balance: bool = False
+    hidden: tuple[Annotated[int, Field(ge=1, le=MAX_NEURONS)], ...] = Field((), max_length=MAX_LAYERS - 1)
+    hidden_activation: Annotated[CurveName, ANY_CASE] | None = None
 
     # What a finished run adds, so that a core can be sized from the model alone.
     rows: int | None = Field(None, ge=1, le=MAX_ROWS)
     peak_bits: int | None = Field(None, ge=1, le=MAX_SUM_BITS)
     dont_cares: bool = False
 
+    @model_validator(mode="before")
+    @classmethod
+    def _default_rule(cls, given: Any) -> Any:
+        return {"rule": "backprop"} | given if isinstance(given, dict) and given.get("hidden") else given
+
     @model_validator(mode="after")
-    def _check_order(self) -> Self:
+    def _check(self) -> Self:
+        if self.hidden and not self.layered:
+            raise ValueError(f"the {self.rule} rule trains one layer; --hidden is for backprop or genetic")
+        if self.hidden_activation and self.rule != "backprop":
+            raise ValueError(f"--hidden-activation is for the backprop rule, not for {self.rule}")
         if self.order == "sequential" and self.rule != "perceptron":
             raise ValueError(f"the {self.rule} rule picks rows at random, so its order cannot be sequential")
         if self.balance and self.sequential:
             raise ValueError("balance works through the random picker, so it needs the random order")
         return self
+
+    @property
+    def layered(self) -> bool:
+        return self.rule in ("backprop", "genetic")
 
     @property
     def sequential(self) -> bool:

@@ -1,6 +1,6 @@
 """From a dataset to a trained model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pocketron.golden.dataset import Dataset
 from pocketron.golden.errors import InputError
@@ -32,8 +32,12 @@ def train(
     activation: Activation | None = None,
     progress: Progress | None = None,
 ) -> Trained:
-    """Train one layer from zero. The default rule is the ratchet."""
+    """Train a new model. The default rule is the ratchet, or with hidden layers backpropagation."""
     settings = settings or Training()
+    if settings.rule == "genetic":
+        from pocketron.golden.genetic import train_genetic
+
+        return train_genetic(replace(data, activation=activation or data.activation), settings, progress)
     run = start_run(data, settings, activation)
     stretch = max(_PRODUCTS_BETWEEN_REPORTS // (run.learning.neurons * (data.inputs.count + 1)), 1)
     while not run.finished:
@@ -66,6 +70,8 @@ def train(
 
 def start_run(data: Dataset, settings: Training, activation: Activation | None = None) -> Run:
     """A run that has taken no step yet. The same arguments always give the same steps."""
+    if settings.layered:
+        raise InputError(f"the {settings.rule} rule has no steps to trace or to repeat in hardware")
     activation = activation or data.activation
     classes = max(len(output.labels) for output in data.outputs)
     if activation == "argmax" and len(data.outputs) > 1:

@@ -16,6 +16,8 @@ def build_core(model: Model, options: CoreOptions | None = None, data: Rows | No
         raise InputError(f"--data is for --core trainer, not for {options.core}")
     # Each kind is imported only when asked for, to keep the commands quick to start.
     if options.core == "trainer":
+        if (options.rule or (model.training and model.training.rule)) == "genetic":
+            raise InputError("the genetic rule runs only in software; its result can be frozen")
         from pocketron.hw.trainer.core import TrainerCore
 
         return TrainerCore(model, options, data)

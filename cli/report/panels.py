@@ -1,0 +1,153 @@
+"""The report's words and tables."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pocketron.cli.experiment import Experiment
+from pocketron.cli.lesson import Lesson
+from pocketron.cli.output import counted
+from pocketron.cli.report.history import History
+from pocketron.golden.data import format_answers, input_names
+from pocketron.golden.inference import NO_LABEL, activate, layer_sums, rows_right
+from pocketron.golden.score import OutputScore
+from pocketron.golden.trace_file import trace_header, trace_lines
+
+MOST_OUTPUTS = 6
+_MOST_CLASSES = 16
+_MOST_TABLE_ROWS, _MOST_TABLE_STEPS, _MOST_TABLE_COLUMNS, _MOST_WEIGHTS = 16, 32, 12, 8
+
+
+@dataclass(frozen=True)
+class Table:
+    header: list[str]
+    rows: list[list[object]]
+    marked: list[bool]  # for each row, whether it stands out
+
+    def parts(self, size: int) -> list["Table"]:
+        """Shorter tables that can stand side by side."""
+        cuts = [slice(first, first + size) for first in range(0, len(self.rows), size)]
+        return [Table(self.header, self.rows[cut], self.marked[cut]) for cut in cuts]
+
+
+@dataclass(frozen=True)
+class Confusion:
+    answers: list[str]
+    rows: list[tuple[str, list[int], float | None]]  # the true label, a count for each answer, and the recall
+    left_out: int  # classes
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One quantity in software and in hardware. Hardware has none if its run was cut short by a mismatch."""
+
+    what: str
+    software: str
+    hardware: str
+    equal: bool | None
+
+
+def verdict(experiment: Experiment) -> tuple[bool, str]:
+    lesson = experiment.lesson
+    if failed := [kind for kind, core in experiment.cores.items() if not core.check.ok]:
+        return False, f"Mismatch: the {' and the '.join(failed)} core did not equal the golden model"
+    if not lesson.accurate_enough:
+        return (
+            False,
+            f"Failed: the accuracy is below the required {100 * (lesson.options.min_accuracy or 0):g}%",
+        )
+    return True, "Hardware equals the golden model, bit for bit"
+
+
+def findings(lesson: Lesson) -> list[str]:
+    trained = lesson.trained
+    ending = "converged" if trained.converged else "did not converge"
+    said = [f"The {lesson.rule} rule {ending} in {counted(trained.steps, 'step')}."]
+    said += [lesson.separability.sentence] if lesson.separability else []
+    said += [f"Weights saturated at {lesson.options.weight_bits} bits."] if trained.saturated else []
+    return [*said, *lesson.data.notes]
+
+
+def confusion(output: OutputScore) -> Confusion:
+    """With many classes, those with the lowest recall; the answers for the rest share one column."""
+    recalls = output.recalls
+    shown = sorted(
+        np.argsort([2 if recall is None else recall for recall in recalls], kind="stable")[:_MOST_CLASSES]
+    )
+    left_out, has_zero = len(output.labels) - len(shown), any(output.undecided)
+    answers = [output.labels[at] for at in shown] + ["other"] * bool(left_out) + ["sum of 0"] * has_zero
+    rows = []
+    for true in shown:
+        counts = [output.confusion[true][at] for at in shown]
+        counts += [sum(output.confusion[true]) - sum(counts)] * bool(left_out)
+        rows.append((output.labels[true], counts + [output.undecided[true]] * has_zero, recalls[true]))
+    return Confusion(answers, rows, left_out)
+
+
+def side_by_side(experiment: Experiment, history: History) -> list[Pair]:
+    """The end of the golden run, beside what the trainer core showed on its own ports."""
+    trainer, totals = experiment.cores["trainer"], history.totals
+    shown = trainer.check.trained
+    values: list[tuple[str, int, int | None]] = [
+        ("Steps", totals.steps, shown and shown.steps),
+        ("Ended by the stop rule", totals.stopped, shown and shown.converged),
+        ("A weight saturated", totals.saturated, shown and shown.saturated),
+    ]
+    if shown and trainer.check.ok:  # the check has compared the count with the documented one
+        values.append(("Clocks, documented and counted", shown.clocks, shown.clocks))
+    golden = history.result.weights[-1]
+    found = np.array(shown.weights) if shown and shown.weights else None
+    for neuron, index in (
+        np.unravel_index(at, golden.shape) for at in range(min(golden.size, _MOST_WEIGHTS))
+    ):
+        name = f"w{index}" + (f" of neuron {neuron}" if len(golden) > 1 else "")
+        values.append(
+            (name, int(golden[neuron, index]), None if found is None else int(found[neuron, index]))
+        )
+    pairs = [
+        Pair(what, _cell(software), _cell(hardware), None if hardware is None else software == hardware)
+        for what, software, hardware in values
+    ]
+    if (more := golden.size - _MOST_WEIGHTS) > 0 and found is not None:
+        same = int((golden == found).ravel()[_MOST_WEIGHTS:].sum())
+        pairs.append(Pair("The other weights", counted(more, "weight"), f"{same:,} the same", same == more))
+    return pairs
+
+
+def answers_table(lesson: Lesson) -> Table | None:
+    """Every row of a small table of port values, with its sum and answer. Wrong rows are marked."""
+    model, data = lesson.model, lesson.data.train
+    is_plain = (
+        all(column.kind in ("port", "integer") for column in model.columns) and model.layers[0].neurons == 1
+    )
+    if not is_plain or data.rows > _MOST_TABLE_ROWS or data.inputs.count > _MOST_TABLE_COLUMNS:
+        return None
+    sums, labels = layer_sums(model, data.x)[-1], lesson.score.outputs[0].labels
+    answers = format_answers(model, activate(model.activation, sums))
+    targets = ["any" if target == NO_LABEL else labels[target] for target in data.targets[:, 0]]
+    rows = [
+        [row, *x, target, total, answer]
+        for row, (x, target, total, answer) in enumerate(
+            zip(data.x.tolist(), targets, sums[:, 0].tolist(), answers, strict=True)
+        )
+    ]
+    wrong = ~rows_right(model, data.x, data.targets)
+    return Table(["row", *input_names(model), "target", "sum", "answer"], rows, wrong.tolist())
+
+
+def steps_table(lesson: Lesson, history: History) -> Table | None:
+    """The trace of a short run. Updates are marked."""
+    if (
+        not 0 < lesson.trained.steps <= _MOST_TABLE_STEPS
+        or history.current.weights[0].size > _MOST_TABLE_COLUMNS // 2
+    ):
+        return None
+    run = lesson.replay()
+    header, rows = trace_header(run), [line for block in trace_lines(run) for line in block.tolist()]
+    return Table(header, rows, np.diff(history.current.weights, axis=0).any(axis=(1, 2)).tolist())
+
+
+def _cell(value: int | None) -> str:
+    if value is None:
+        return "not reached"
+    return ("yes" if value else "no") if isinstance(value, bool) else f"{value:,}"

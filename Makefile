@@ -1,6 +1,8 @@
 # `make lab` and `make test` set up all that they need, inside this folder where possible.
 PYTHON ?= python3
 BIN := .venv/bin
+# Found first, because Verilator's folder brings a Python of its own.
+BASE_PYTHON := $(shell command -v $(PYTHON))
 export PATH := $(CURDIR)/.tools/verilator/bin:$(PATH)
 
 .PHONY: lab test test-all lint bench tools clean
@@ -27,7 +29,7 @@ tools:
 	sh .ci/install-tools
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	"$(BASE_PYTHON)" -m venv .venv
 
 .venv/%.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e ".$(if $(filter base,$*),,[$*])"

@@ -1,6 +1,20 @@
 // The clock loop of the `compiled` backend, around the model that CXXRTL writes for the harness.
+#define _LIBCPP_VERBOSE_ABORT(...) __builtin_abort()
 #include "harness.cc"
 #include "pieces.h"  // COMMANDS(X) and RECORDS(X) apply X to the number of each 64-bit port
+
+// All that the model needs of the C++ library, which Zig would otherwise take a minute to build.
+void *operator new(size_t size) {
+  void *memory = malloc(size ? size : 1);
+  if (!memory) abort();
+  return memory;
+}
+void *operator new[](size_t size) { return operator new(size); }
+void operator delete(void *memory) noexcept { free(memory); }
+void operator delete[](void *memory) noexcept { free(memory); }
+void operator delete(void *memory, size_t) noexcept { free(memory); }
+void operator delete[](void *memory, size_t) noexcept { free(memory); }
+extern "C" void __cxa_pure_virtual() { abort(); }
 
 using Harness = cxxrtl_design::p_pocketron__test__harness;
 

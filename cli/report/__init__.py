@@ -52,17 +52,15 @@ def write_report(folder: Path, experiments: dict[str, Experiment]) -> None:
 
 def _plotted(folder: Path, name: str, experiment: Experiment) -> Section:
     history, home, plots = History.of(experiment.lesson), folder / name, {}
-    groups = history.learning.groups
+    groups, heading = history.learning.groups, panels.title(experiment)
     planes = [
         plane_of(experiment.lesson, history, group) for group in range(min(groups, panels.MOST_OUTPUTS))
     ]
     for plane in planes:
-        stem, title = (
-            ("decision", experiment.title) if groups == 1 else (f"decision-{plane.group + 1}", plane.name)
-        )
+        stem, title = ("decision", heading) if groups == 1 else (f"decision-{plane.group + 1}", plane.name)
         save(decision_plot(title, plane, history), home / stem)
         plots[stem] = "the rows and the decision line" + (f" of {plane.name}" if groups > 1 else "")
-    errors = errors_plot(experiment.title, history)
+    errors = errors_plot(heading, history)
     save(errors, home / "errors")
     plots["errors"] = "errors over the steps"
     svg = base64.b64encode((home / "errors.svg").read_bytes()).decode()

@@ -1,10 +1,12 @@
 """The report's words and tables."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from pocketron.cli.experiment import Experiment
+from pocketron.cli.explanation.weights import real_layers
 from pocketron.cli.lesson import Lesson
 from pocketron.cli.output import counted
 from pocketron.cli.report.history import History
@@ -14,7 +16,7 @@ from pocketron.golden.score import OutputScore
 from pocketron.golden.trace_file import trace_header, trace_lines
 
 MOST_OUTPUTS = 6
-_MOST_CLASSES = 16
+_MOST_CLASSES, _MOST_INPUTS, _MOST_NEURONS = 16, 8, 10
 _MOST_TABLE_ROWS, _MOST_TABLE_STEPS, _MOST_TABLE_COLUMNS, _MOST_WEIGHTS = 16, 32, 12, 8
 
 
@@ -45,6 +47,20 @@ class Pair:
     software: str
     hardware: str
     equal: bool | None
+
+
+@dataclass(frozen=True)
+class Strongest:
+    neurons: list[str]
+    rows: list[
+        tuple[str, list[tuple[float, float]]]
+    ]  # a name; and each neuron's weight, with its pull up to 1
+    is_cut: bool
+
+
+def title(experiment: Experiment) -> str:
+    """A file's name without its folder."""
+    return experiment.title if experiment.lesson.options.expr else Path(experiment.title).name
 
 
 def verdict(experiment: Experiment) -> tuple[bool, str]:
@@ -82,6 +98,27 @@ def confusion(output: OutputScore) -> Confusion:
         counts += [sum(output.confusion[true]) - sum(counts)] * bool(left_out)
         rows.append((output.labels[true], counts + [output.undecided[true]] * has_zero, recalls[true]))
     return Confusion(answers, rows, left_out)
+
+
+def strongest_inputs(lesson: Lesson, history: History) -> Strongest:
+    """A weight's size depends on its column's unit, so inputs are ranked by how far they move the sums."""
+    (layer,) = real_layers(lesson.model)
+    pulls = np.abs(history.result.weights[-1, :_MOST_NEURONS, 1:] * history.u[:, 1:].std(axis=0))
+    pulls = np.round(pulls / (pulls.max() or 1), 2)
+    order = np.argsort(-pulls.max(axis=0), kind="stable")[:_MOST_INPUTS]
+    rows = [
+        (
+            layer.inputs[at],
+            [
+                (weights[at], pull)
+                for weights, pull in zip(layer.weights, pulls[:, at].tolist(), strict=False)
+            ],
+        )
+        for at in (order if len(order) < len(layer.inputs) else sorted(order))
+    ]
+    bias = ("(bias)", [(value, 0.0) for value in layer.bias[:_MOST_NEURONS]])
+    is_cut = len(order) < len(layer.inputs) or len(pulls) < len(layer.neurons)
+    return Strongest(layer.neurons[:_MOST_NEURONS], [*rows, bias], is_cut)
 
 
 def side_by_side(experiment: Experiment, history: History) -> list[Pair]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from pocketron.cli.explanation.weights import port_columns
 from pocketron.cli.lesson import Lesson
 from pocketron.cli.report.geometry import Division, divide
 from pocketron.cli.report.history import History
 from pocketron.cli.report.look import MARKS, short
 from pocketron.golden.data import input_names
-from pocketron.golden.data.encoding import with_ports
 from pocketron.golden.numbers import Ints
 
 _MOST_POINTS, _FEWEST_OF_A_CLASS = 512, 12
@@ -86,7 +86,7 @@ def plane_of(lesson: Lesson, history: History, group: int) -> Plane:
     # An output may be a don't-care in every sampled row, and its picture still needs a frame.
     u = history.u[points if len(points) else slice(_MOST_POINTS)].astype(float)
     if u.shape[1] > 3:
-        unit = 2.0 ** (history.learning.fraction + history.learning.inputs.fraction)
+        unit = 2.0 ** lesson.model.sum_fractions[0]
         places, axes, basis = _projected(u, history.result.weights[-1][neurons] / unit)
     else:
         places, axes, basis = _direct(lesson, u, history.sample[points if len(points) else slice(len(u))])
@@ -106,10 +106,9 @@ def _chosen_points(targets: Ints, drawn: Ints) -> Ints:
 def _direct(lesson: Lesson, u: np.ndarray, rows: Ints) -> tuple[np.ndarray, tuple[Axis, Axis], np.ndarray]:
     """One or two inputs, each on an axis in the user's own units."""
     inputs, names = lesson.model.inputs, input_names(lesson.model)
-    columns = [column for column, ports in with_ports(inputs, lesson.model.columns) for _ in ports]
     places, axes, basis = [], [], np.zeros((3, u.shape[1]))
     basis[0, 0] = u[0, 0]
-    for at, column in enumerate(columns):
+    for at, column in enumerate(port_columns(lesson.model)):
         centre, stretch, values = inputs.centres[at], 2.0 ** inputs.shifts[at], u[:, at + 1]
         is_bipolar = inputs.ports[at].kind == "bipolar"
         low, high = ((-2 - centre) * stretch, (2 - centre) * stretch) if is_bipolar else _limits(values)
@@ -151,7 +150,7 @@ def _fit(known: np.ndarray, u: np.ndarray) -> np.ndarray:
 
 
 def _widest_spread(rest: np.ndarray, u: np.ndarray) -> np.ndarray:
-    """Power iteration. Where all directions spread alike, as in a truth table, its random start keeps rows apart."""
+    """Power iteration. In a truth table all directions spread alike, and a random start keeps rows apart."""
     if np.abs(rest).max() <= 1e-9 * np.abs(u).max():
         return np.zeros(len(rest))
     values = rest @ np.random.default_rng(0).normal(size=rest.shape[1])

@@ -90,7 +90,7 @@ def caption(planes: list[Plane], history: History, rows: int) -> str:
         said.append(f"{len(plane.points):,} of the {rows:,} rows are drawn.")
     if not history.has_every_step:
         said.append(
-            f"The slider and the curves stop at {len(history.steps) - 1} of the {history.steps[-1]:,} steps."
+            f"The slider and the curves show {len(history.steps) - 1} of the {history.steps[-1]:,} steps."
         )
     tie = "a tie" if learning.activation == "argmax" else "a sum of zero"
     return " ".join([*said, f"As in training, {tie} counts as wrong."])

@@ -9,9 +9,10 @@ from pocketron.golden.packing import unpack_row
 
 CLOCK_WIDTH, LANE_HEIGHT = 30, 16
 _LETTER_WIDTH, _SLOPE = 6.2, 3
-_USUAL_CLOCKS = 26
+_USUAL_CLOCKS, _TRAINING_CLOCKS = 26, 34
 _TRAINER_PORTS = ("start", "trace_valid", "trace_row", "trace_sums", "steps", "done")
 _COUNTS = ("trace_row", "steps")
+_QUALIFIERS = {"i": "i_valid", "o": "o_valid", "trace": "trace_valid"}  # by the start of a port's name
 _MOST_TOOLTIP_LETTERS = 80
 
 
@@ -44,20 +45,22 @@ def timing_diagram(core: CheckedCore, neurons: int) -> Diagram:
     if sheet.options.core == "trainer":
         names = [name for name in _TRAINER_PORTS if name in timing]
         first = max(timing["start"].index(1) - 1, 0) if 1 in timing["start"] else 0
+        count = count if 1 in timing["done"][: first + count] else _TRAINING_CLOCKS
     window = slice(first, first + count)
     clocks = timing["clock"][window]
     half = CLOCK_WIDTH // 2
     lanes = [Lane("clk", f"M0,{LANE_HEIGHT}" + f"V0h{half}V{LANE_HEIGHT}h{half}" * len(clocks), [])]
     for name in names:
         bits, values = sheet.widths[name], timing[name][window]
-        if name == "trace_sums" and neurons == 1:
-            lanes.append(_bus(name, [str(unpack_row([Port("signed", bits)], value)[0]) for value in values]))
-        elif name in _COUNTS:
-            lanes.append(_bus(name, list(map(str, values))))
-        elif bits > 1:
-            lanes.append(_bus(f"{name} (hex)", [f"{value:x}" for value in values]))
-        else:
+        if bits == 1 and name not in _COUNTS:
             lanes.append(_wire(name, values))
+            continue
+        valid = timing.get(_QUALIFIERS.get(name.partition("_")[0], ""), [1] * len(timing[name]))[window]
+        is_sum = name == "trace_sums" and neurons == 1
+        values = [unpack_row([Port("signed", bits)], value)[0] for value in values] if is_sum else values
+        form = "d" if is_sum or name in _COUNTS else "x"
+        texts = [format(value, form) if counts else "" for value, counts in zip(values, valid, strict=True)]
+        lanes.append(_bus(name if form == "d" else f"{name} (hex)", texts))
     return Diagram(clocks, lanes)
 
 
@@ -72,10 +75,13 @@ def _bus(name: str, texts: list[str]) -> Lane:
     path, values, left, half = "", [], 0, LANE_HEIGHT // 2
     for text, same in groupby(texts):
         width = CLOCK_WIDTH * len(list(same))
-        flat = width - 2 * _SLOPE
-        path += f"M{left},{half}l{_SLOPE},-{half}h{flat}l{_SLOPE},{half}l-{_SLOPE},{half}h-{flat}z"
-        label = _ending(text, int((width - _SLOPE) / _LETTER_WIDTH))
-        values.append(Value(left + width / 2, label, _ending(text, _MOST_TOOLTIP_LETTERS)))
+        if text:
+            flat = width - 2 * _SLOPE
+            path += f"M{left},{half}l{_SLOPE},-{half}h{flat}l{_SLOPE},{half}l-{_SLOPE},{half}h-{flat}z"
+            label = _ending(text, int((width - _SLOPE) / _LETTER_WIDTH))
+            values.append(Value(left + width / 2, label, _ending(text, _MOST_TOOLTIP_LETTERS)))
+        else:
+            path += f"M{left},{half}h{width}"
         left += width
     return Lane(name, path, values)
 

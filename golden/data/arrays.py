@@ -51,13 +51,13 @@ def fit_arrays(
         raise InputError(
             f"y needs a label for each of {counted(rows, 'row')}, but has the shape {np.shape(y)}"
         )
-    classes, targets = np.unique(np.asarray(y), return_inverse=True)
+    classes, indices = np.unique(np.asarray(y), return_inverse=True)
     if not 2 <= len(classes) <= MAX_NEURONS:
         found = "only one class" if len(classes) == 1 else f"{len(classes):,} classes"
         raise InputError(f"y has {found}, but learning needs from 2 to {MAX_NEURONS:,}")
     in_order = tuple(map(str, classes.tolist()))
     labels = with_positive(_NAME, in_order, positive)
-    targets = (targets if labels == in_order else 1 - targets).astype(np.int16).reshape(-1, 1)
+    targets = (indices if labels == in_order else 1 - indices).astype(np.int16).reshape(-1, 1)
     outputs = (Output(name="target", labels=labels),)
     ports, _ = encode(_NAME, inputs, columns, cells, rows)
     return Dataset(_NAME, inputs, columns, outputs, ports, targets, default_activation(labels))

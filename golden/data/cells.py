@@ -16,7 +16,8 @@ from pocketron.golden.numbers import Ints
 
 Place = Callable[[int], str]  # from a row to words such as "iris.csv, line 7, column 2 (width)"
 _FEW_VALUES = 6
-_DRESSED_NUMBER = re.compile(r"([$€£¥(+-]*) ?[.,]?\d[\d.,]*(\D{0,12})")
+# A number with a currency sign or a unit, but not a date such as 24.12.2024.
+_DRESSED_NUMBER = re.compile(r"(?!\d+\.\d\d?\.\d)([$€£¥(+-]*) ?[.,]?\d[\d.,]*(\D{0,12})")
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ _QUICK_BYTES = 1 << 28  # a shorter file is split in seconds, however many rows 
 _BLOCK_BYTES = 1 << 20
 _BLOCK_BYTES_A_COLUMN = 1 << 14
 _PROBE_ROWS = 16
+_PIECE_ROWS = 1 << 14
 _TOTALS = re.compile(r"(grand )?(totals?|sum|average|mean):?")
 
 
@@ -47,7 +48,8 @@ def read_csv(text: Text, names: Collection[str] = (), words: Collection[str] = (
     for index, (column, heading) in enumerate(zip(table.columns, headings, strict=False)):
         source = column, partial(body.place, index, heading := one_line(heading)), layout.mark
         blank = all(_blank(part).all() for part in (column[:1], column))
-        fields.append(Field(heading, partial(_cells, *source), partial(_words, *source), blank))
+        words_of = partial(_words, *source)
+        fields.append(Field(heading, partial(_cells, *source), words_of, blank, words_of))
     return Sheet(name, tuple(fields), len(table), body.line, tuple(notes))
 
 
@@ -162,21 +164,34 @@ def _ends_in_totals(table: pa.Table) -> bool:
     )
 
 
-def _words(column: pa.ChunkedArray, place: Place, mark: DecimalMark) -> Words:
-    encoded = pc.dictionary_encode(column)
+def _words(column: pa.ChunkedArray, place: Place, mark: DecimalMark, rows: int | None = None) -> Words:
+    encoded = pc.dictionary_encode(column[:rows])
     codes = _array(pa.chunked_array([chunk.indices for chunk in encoded.chunks]))
     return Words(encoded.chunks[-1].dictionary.to_pylist(), codes, place, mark)
 
 
 def _cells(column: pa.ChunkedArray, place: Place, mark: DecimalMark) -> Cells:
     """Numbers if all cells have the usual spellings; otherwise each spelling needs a closer look."""
-    probe = _words(column[:_PROBE_ROWS], place, mark)
+    probe = _words(column, place, mark, _PROBE_ROWS)
     if probe.looks_numeric() or probe.missing.all():
-        plain = _with_points(column) if mark == "comma" else column
-        numbers = _plain_numbers(plain, place) or _plain_numbers(pc.ascii_trim_whitespace(plain), place)
-        if numbers:
+        if numbers := _usual_numbers(column, place, mark):
             return numbers
+        if len(column) > _PIECE_ROWS and len(set(probe.values)) > _PROBE_ROWS // 2:  # so not a category
+            pieces = [_piece(column, first, place, mark) for first in range(0, len(column), _PIECE_ROWS)]
+            values, missing = zip(*((piece.values, piece.missing) for piece in pieces), strict=True)
+            return Numbers(np.concatenate(values), np.concatenate(missing), place)
     return _words(column, place, mark)
+
+
+def _piece(column: pa.ChunkedArray, first: int, place: Place, mark: DecimalMark) -> Numbers:
+    """Some rows of a long column, so that one odd cell does not slow all the others."""
+    source = column.slice(first, _PIECE_ROWS), lambda row: place(first + row), mark
+    return _usual_numbers(*source) or _words(*source).numbers()
+
+
+def _usual_numbers(column: pa.ChunkedArray, place: Place, mark: DecimalMark) -> Numbers | None:
+    plain = _with_points(column) if mark == "comma" else column
+    return _plain_numbers(plain, place) or _plain_numbers(pc.ascii_trim_whitespace(plain), place)
 
 
 def _with_points(column: pa.ChunkedArray) -> pa.ChunkedArray:

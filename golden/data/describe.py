@@ -50,7 +50,7 @@ def format_answers(model: Model, y: Ints) -> list[str]:
     """A line for each row of `y[row, output]`, with spaces between outputs."""
     columns: Sequence[Sequence[str]]
     if model.activation == "linear" and not model.outputs:
-        fraction = _sum_fraction(model)
+        fraction = model.sum_fractions[-1]
         columns = [[_decimal(value, fraction) for value in column] for column in y.T.tolist()]
     else:
         chosen = zip(output_labels(model), decisions(model.activation, y).T, strict=True)
@@ -62,15 +62,6 @@ def _spellings(output: Output) -> np.ndarray:
     """The labels and then, where `NO_LABEL` finds it, the word for a sum of zero."""
     neither = "undecided" if "0" in map(key, output.labels) else "0"
     return np.array([*map(one_line, output.labels), neither], object)
-
-
-def _sum_fraction(model: Model) -> int:
-    fraction = 0
-    for layer in reversed(model.layers):
-        if layer.activation != "linear":
-            return fraction
-        fraction += layer.fraction
-    return fraction + model.inputs.fraction
 
 
 def _decimal(value: int, fraction: int) -> str:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -72,7 +73,7 @@ def with_ports(inputs: Inputs, columns: Sequence[Column]) -> Iterator[tuple[Colu
         first += column.inputs
 
 
-def narrowest(span: Span) -> np.dtype:
+def narrowest(span: Span) -> np.dtype[np.signedinteger[Any]]:
     """The smallest signed type for these values. Unsigned types would wrap when they are centred."""
     return np.dtype(f"int{next(bits for bits in (8, 16, 32, 64) if span.signed_bits <= bits)}")
 
@@ -82,7 +83,7 @@ def encode(
 ) -> tuple[Ints, Tally]:
     """`cells` has an entry for each column that is in use."""
     check_size(name, rows, inputs.count)
-    x = np.empty((inputs.count, rows), narrowest(Span.around(port.span for port in inputs.ports)))
+    x: Ints = np.empty((inputs.count, rows), narrowest(Span.around(port.span for port in inputs.ports)))
     tally, first = Tally(), 0
     for (column, ports), found in zip(with_ports(inputs, columns), cells, strict=True):
         if column.kind == "category":
@@ -90,7 +91,7 @@ def encode(
         else:
             x[first] = port_values(column, ports[0], found, tally)
         first += len(ports)
-    by_row = np.empty((rows, inputs.count), x.dtype)
+    by_row = np.empty_like(x, shape=(rows, inputs.count))
     block = max(_BLOCK_VALUES // inputs.count, 64)  # blocks that stay in the cache
     for row in range(0, rows, block):
         by_row[row : row + block] = x[:, row : row + block].T

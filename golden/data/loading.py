@@ -24,6 +24,8 @@ from pocketron.golden.numbers import Ints
 
 _ROW_NUMBER_NAMES = ("", "#", "id", "index", "row", "unnamed: 0")
 _FEW_CATEGORIES = 20
+_MANY_TEXTS = 20_000  # more than can be categories
+_NAMES = "nearly every row has a different text"
 
 
 @dataclass(frozen=True)
@@ -107,10 +109,11 @@ def _from_sheet(
     found = labels.find_labels(sheet.name, target_name, words)
     labels.refuse_measurements(sheet.name, target_name, found, words)
     output = Output(name=target_name, labels=found, column=at + 1)
-    has_header = sheet.has_header
-    columns = [
-        _input_cells(name, field, has_header, notes) for name, field in zip(names, fields, strict=True)
-    ]
+    has_header, columns = sheet.has_header, list[Cells | None]()
+    for name, field in zip(names, fields, strict=True):
+        if isinstance(cells := _input_cells(field, sheet.rows, has_header), str):
+            notes.append(f"Left out {quoted(name)}: {cells}.")
+        columns.append(None if isinstance(cells, str) else cells)
     if test is not None:
         columns, words = _with_test_file(test, names, columns, output, words)
         found = labels.find_labels(str(test), target_name, words)
@@ -137,24 +140,27 @@ def _from_sheet(
     return TrainingData(_part(data, ~held), tested, missing, all_notes)
 
 
-def _input_cells(name: str, field: Field, has_header: bool, notes: list[str]) -> Cells | None:
-    """Numbers or categories; None, with a note, for a column from which nothing general can be learnt."""
-    cells, reason = field.cells(), None
+def _input_cells(field: Field, rows: int, has_header: bool) -> Cells | str:
+    """Numbers or categories; or, if nothing general can be learnt from the column, the reason."""
+    if rows > _MANY_TEXTS and field.head:  # spares a look at each of a million names
+        first = field.head(4 * _FEW_CATEGORIES)
+        varied_text = len(first.texts) > _FEW_CATEGORIES and not first.looks_numeric()
+        if varied_text and len(field.head(_MANY_TEXTS).texts) > 0.9 * _MANY_TEXTS:
+            return _NAMES
+    cells = field.cells()
     if isinstance(cells, Words):
         keys = set(cells.keys) - MISSING
         if (keys <= {"0", "1", "-1"} or not is_yes_no(keys)) and cells.looks_numeric():
             cells = cells.numbers()
         elif len(keys) > max(_FEW_CATEGORIES, 0.9 * np.count_nonzero(~cells.missing)):
-            reason = "nearly every row has a different text"
+            return _NAMES
     if cells.missing.all():
-        reason = "it has no values"
-    elif not isinstance(cells, Words) and name_key(field.heading) in _ROW_NUMBER_NAMES:
+        return "it has no values"
+    if has_header and not isinstance(cells, Words) and name_key(field.heading) in _ROW_NUMBER_NAMES:
         values = cells.values
-        counts_rows = len(values) > _FEW_CATEGORIES and values[0] in (0, 1) and (np.diff(values) == 1).all()
-        reason = "it only numbers the rows" if counts_rows and has_header else None
-    if reason:
-        notes.append(f"Left out {quoted(name)}: {reason}.")
-    return None if reason else cells
+        if rows > _FEW_CATEGORIES and values[0] in (0, 1) and (np.diff(values) == 1).all():
+            return "it only numbers the rows"
+    return cells
 
 
 def _with_test_file(
@@ -173,7 +179,10 @@ def _with_test_file(
     if not match.targets:
         raise InputError(f"{test}: test rows need the target column {quoted(output.name)}")
     more = iter(match.inputs)
-    longer = [cells and joined(cells, next(more).cells()) for cells in columns]
+    longer = [
+        cells and joined(cells, next(more).words() if isinstance(cells, Words) else next(more).cells())
+        for cells in columns
+    ]
     return longer, joined(words, match.targets[0].words()).words()
 
 

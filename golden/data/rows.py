@@ -34,9 +34,9 @@ def load_rows(model: Model | Dataset, source: str | Path, *, target: str | int |
     if isinstance(opened, TruthTable | Dataset):
         opened, target = _table_sheet(opened, model.inputs, columns, outputs, target), None
     match = match_columns(opened, columns, outputs, target)
-    x, tally = encode(
-        opened.name, model.inputs, columns, (field.cells() for field in match.inputs), opened.rows
-    )
+    fields = zip((column for column in columns if column.inputs), match.inputs, strict=True)
+    cells = (field.words() if column.kind == "category" else field.cells() for column, field in fields)
+    x, tally = encode(opened.name, model.inputs, columns, cells, opened.rows)
     notes, targets = [*opened.notes, *tally.notes], []
     for output, field in zip(outputs, match.targets, strict=False):
         labels = field.words()
@@ -62,7 +62,8 @@ def parse_rows(model: Model, lines: Iterable[str], *, first_line: int | None = 1
     numbered_header = all(number(name) is not None for name in header)
     labels = [{*map(key, output.labels), *MISSING} for output in outputs]
     layouts: dict[int, tuple[list[int], list[int]]] = {}
-    rows, places = [], []
+    rows: list[list[str]] = []
+    places = []
     for at, line in enumerate(lines, first_line or 0):
         place = "the row" if first_line is None else f"line {at}"
         if not (cells := _split(place, line, len(columns))):

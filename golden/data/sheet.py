@@ -17,6 +17,7 @@ class Field:
     cells: Callable[[], Cells]  # numbers, if they all are
     words: Callable[[], Words]
     blank: bool = False
+    head: Callable[[int], Words] | None = None  # that many first cells, if they are text
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,7 @@ def from_terms(
     grid = covered.reshape(3, len(outputs), *(2,) * count)
     for term in np.flatnonzero(free):
         where = [slice(None) if bit == EITHER else bit for bit in cubes[term].tolist()]
-        for output in np.flatnonzero(said[term] != UNSAID):
+        for output in np.flatnonzero(said[term] != UNSAID).tolist():
             grid[said[term, output], output, *where] = True
     if (clash := covered[FALSE] & covered[TRUE]).any():
         output, row = divmod(int(clash.argmax()), 1 << count)

@@ -160,6 +160,8 @@ def test_a_file_past_the_size_limit_is_not_read(tmp_path):
 def test_a_typo_far_down_a_long_file(tmp_path):
     rows = [[row % 97, row % 89 / 4, "ab"[row % 2]] for row in range(400_000)]
     assert loaded(tmp_path, csv_text(rows)).train.x[:, 0].tolist() == [row[0] for row in rows]
+    rows[200_000][0] = "1 000"
+    assert loaded(tmp_path, csv_text(rows)).train.x[199_999:200_002, 0].tolist() == [82, 1000, 84]
     rows[399_990][1] = "1..5"
     with pytest.raises(InputError, match=r"line 399991, column 2: '1\.\.5'"):
         loaded(tmp_path, csv_text(rows))
@@ -181,15 +183,23 @@ def test_a_row_without_a_label_is_left_out_and_named(tmp_path):
     assert "1 row with no label" in data.notes[0] and "line 8" in data.notes[0]
 
 
-def test_names_and_row_numbers_are_left_out(tmp_path):
-    rows = [[row, f"name {row}", "", row * 7 % 11, "ab"[row > 14]] for row in range(30)]
+@pytest.mark.parametrize("count", [30, 30_000])
+def test_names_and_row_numbers_are_left_out(tmp_path, count):
+    rows = [[row, f"name {row}", "", row * 7 % 11, "ab"[row > 14]] for row in range(count)]
     data = loaded(tmp_path, ",who,remark,size,kind\n" + csv_text(rows))
     assert input_names(data.train) == ["size"]
     assert len(data.notes) == 3
 
 
 @pytest.mark.parametrize(
-    "values", [("f", "n"), ("0", "1", "2", "3+"), ("10-19", "20-29", "30-39"), ("1st", "2nd", "3rd")]
+    "values",
+    [
+        ("f", "n"),
+        ("1.3.2024", "2.3.2024", "3.3.2024"),
+        ("0", "1", "2", "3+"),
+        ("10-19", "20-29", "30-39"),
+        ("1st", "2nd", "3rd"),
+    ],
 )
 def test_codes_that_are_categories(tmp_path, values):
     data = loaded(tmp_path, "code,y\n" + csv_text([value, label] for value in values for label in "aabb"))

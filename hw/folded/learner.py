@@ -3,7 +3,7 @@
 
 from typing import NamedTuple
 
-from amaranth.hdl import Cat, EnableInserter, Module, Signal, Value, signed
+from amaranth.hdl import Cat, EnableInserter, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -210,9 +210,7 @@ class FoldedLearner(wiring.Component):
         with m.If(dot.done):
             m.d.sync += sums.eq(Cat(sums[len(dot.sum) :], dot.sum))
         m.d.comb += [trace.sums.eq(sums), trace.write.eq((weights.writing | weights.keeping) & advance)]
-        # What is not being written may be unknown, so it shows as zero.
-        with m.If(trace.write):
-            m.d.comb += trace.address.eq(Cat(weights.write_address[: len(weights.address)], weights.keeping))
-            m.d.comb += [trace.data[lane].eq(value) for lane, value in enumerate(weights.written)]
-            with m.If(biases.writing | biases.keeping):
-                m.d.comb += trace.data[self.lanes].eq(biases.written[0])
+        m.d.comb += trace.address.eq(Cat(weights.write_address[: len(weights.address)], weights.keeping))
+        for element, (bank, value) in enumerate((b, v) for b in (weights, biases) for v in b.written):
+            # What is not being written may be unknown, so it shows as zero.
+            m.d.comb += trace.data[element].eq(Mux(bank.writing | bank.keeping, value, 0))

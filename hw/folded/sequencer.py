@@ -85,12 +85,12 @@ class Sequencer(Elaboratable):
                 m.d.sync += [keeping.eq(due_keep), due_keep.eq(self.keep)]
             with m.Else():
                 m.d.sync += [restoring.eq(due_restore), due_restore.eq(0)]
-        with m.If(sweeping):
-            m.d.comb += [
-                self.action.clear.eq(clearing),
-                self.action.keep.eq(keeping if self._argmax else keeping.bit_select(self._turn.value, 1)),
-                self.action.restore.eq(restoring),
-            ]
+        kept = keeping if self._argmax else keeping.bit_select(self._turn.value, 1)
+        m.d.comb += [
+            self.action.clear.eq(sweeping & clearing),
+            self.action.keep.eq(sweeping & kept),
+            self.action.restore.eq(sweeping & restoring),
+        ]
         return due.any()
 
     def _update(self, m: Module, updating: Value, last: Value) -> Value:

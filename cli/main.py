@@ -7,6 +7,7 @@ import inspect
 import os
 import pkgutil
 import sys
+import warnings
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -20,6 +21,8 @@ _FIRST_IN_HELP = ("lab", "run", "train", "predict", "explain", "verilog", "verif
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads would only slow the start
+    # Amaranth warns of any core that a refusal leaves unbuilt; the refusal itself says enough.
+    warnings.filterwarnings("ignore", message=".* created but never used")
     try:
         application()(prog_name="pocketron")
     except (InputError, ToolError) as error:
@@ -41,7 +44,9 @@ def application() -> typer.Typer:
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in dict.fromkeys([*(name for name in _FIRST_IN_HELP if name in names), *names]):
         module = importlib.import_module(f"{commands.__name__}.{name}")
-        app.command(name.rstrip("_"))(_with_groups_spread(module.command))
+        app.command(name.rstrip("_"), cls=getattr(module, "Parser", None))(
+            _with_groups_spread(module.command)
+        )
     return app
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -45,7 +46,7 @@ class Framing:
     def beats(self) -> int:
         return -(-len(self.ports) // self.per_beat)
 
-    @property
+    @cached_property
     def slots(self) -> tuple[int, ...]:
         """The width of each slot of one beat."""
         bits = tuple(port.bits for port in self.ports)

@@ -40,6 +40,7 @@ class TrainedInHardware:
     converged: bool  # its stop rule fired
     saturated: bool
     weights: Matrix | None  # None if the Verilog has no trace ports
+    documented_clocks: int  # what the header's formula gives for the golden run
 
 
 @dataclass

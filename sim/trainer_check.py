@@ -152,7 +152,7 @@ class TrainerCheck:
             int(last[name][0]) for name in ("done", "steps", "converged", "saturated")
         )
         self._check.trained = TrainedInHardware(
-            steps, clock - started, bool(converged), bool(saturated), weights
+            steps, clock - started, bool(converged), bool(saturated), weights, clocks
         )
         pairs: Sequence[tuple[str, object, object]] = (
             ("done", 1, done),

@@ -32,7 +32,7 @@ _SCRIPT = (
 _FLAGS = (
     "-std=c++17 -O2 -g0 -w -fPIC -DNDEBUG -DCXXRTL_NDEBUG -fno-semantic-interposition -fno-vectorize "
     "-fno-slp-vectorize -fno-exceptions -fno-rtti -fno-threadsafe-statics "
-    # Left to itself, Clang simplifies CXXRTL's templates before it inlines them, and is three times quicker.
+    # Left to itself, Clang simplifies CXXRTL's templates before it inlines them, which is far quicker.
     "-D__always_inline__=__hot__"
 )
 _ZIG = (sys.executable, "-m", "ziglang")

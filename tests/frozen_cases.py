@@ -7,10 +7,10 @@ from pocketron.golden.inference import predict
 from pocketron.golden.model import Inputs, Layer, Model
 from pocketron.golden.numbers import Port
 from pocketron.golden.packing import pack_row
-from pocketron.hw.compiler.builder import UNLIMITED, Style
+from pocketron.hw.compiler.builder import TABLES_ONLY, UNLIMITED, Style
 
-HIDDEN = ("sign", "step", "bipolar", "linear")
-ACTIVATIONS = (*HIDDEN, "argmax")
+HIDDEN = ("sign", "step", "bipolar", "linear", "relu", "logistic", "tanh")
+ACTIVATIONS = (*HIDDEN[:4], "argmax")
 
 
 def random_model(seed, ports, layers, weight_bits):
@@ -21,7 +21,12 @@ def random_model(seed, ports, layers, weight_bits):
         limit = 1 << weight_bits - 1
         weights = random.integers(-limit, limit, (neurons, len(middles))).tolist()
         bias = [int(random.integers(-2, 3)) - sum(map(int.__mul__, row, middles)) for row in weights]
-        made.append(Layer(weights=weights, bias=bias, activation=activation))
+        shape = {}
+        if activation in HIDDEN[4:]:
+            shape = {"fraction": int(random.integers(2 * weight_bits)), "bits": int(random.integers(3, 8))}
+        if activation == "relu":
+            shape["drop"] = int(random.integers(shape["fraction"] + 1))
+        made.append(Layer(weights=weights, bias=bias, activation=activation, **shape))
         middles = [0] * neurons
     return Model(inputs=Inputs.of(tuple(ports)), layers=made)
 
@@ -59,4 +64,6 @@ models = st.builds(
     ),
     st.sampled_from([1, 2, 3, 5, 9]),
 )
-styles = st.builds(Style, st.booleans(), st.sampled_from([4, 6, 8, UNLIMITED]), st.integers(0, 20))
+styles = st.builds(
+    Style, st.booleans(), st.sampled_from([TABLES_ONLY, 4, 6, 8, UNLIMITED]), st.integers(0, 20)
+)

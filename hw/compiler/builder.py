@@ -18,6 +18,7 @@ from pocketron.hw.compiler.graph import (
     padded,
 )
 
+TABLES_ONLY = 2  # too short for a carry chain
 UNLIMITED = 128  # more cells than the widest sum has bits
 _HIDDEN_INVERTERS = 2  # on sign bits, which enter a chain late enough to pass through an inverter first
 
@@ -29,6 +30,11 @@ class Style:
     timed: bool = False  # plan for a register after every operation, so that a bit that waits costs a cell
     chain: int = UNLIMITED  # the most cells in a carry chain
     seed: int = 0  # 0 takes the greedy choice everywhere; others stray from it
+
+    @property
+    def bit_cost(self) -> float:
+        """The cells that one more bit on a heap costs, with its share of the ends of the chains."""
+        return 2.2 if self.chain == TABLES_ONLY else 1.2 + 1.2 * self.timed / self.chain
 
 
 class Builder:

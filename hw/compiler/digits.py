@@ -23,5 +23,13 @@ def signed_digits(value: int) -> list[tuple[int, bool]]:
     return [(place, bool(minus >> place & 1)) for place in places if (plus | minus) >> place & 1]
 
 
+def common_digits(first: Ints, *others: Ints) -> Ints:
+    """The number made of the digits that all have."""
+    plus, minus = digit_masks(first)
+    for other_plus, other_minus in map(digit_masks, others):
+        plus, minus = plus & other_plus, minus & other_minus
+    return plus - minus
+
+
 def digit_counts(values: Ints) -> Ints:
     return np.bitwise_count(3 * values ^ values).view(np.int8)

@@ -5,6 +5,8 @@ from amaranth.hdl import ValueLike
 
 from pocketron.hw.compiler.graph import ONE, Add, Copy, Graph, Op, Select, Table, Word, constant_word
 
+# Past this size a graph fits no part that the tuning for Yosys is for, and each operator slows the export.
+_TUNED_NETS = 50_000
 _NAMES = {Add: "sum", Select: "pick", Table: "lut", Copy: "hold"}
 
 
@@ -39,6 +41,7 @@ class _Wires:
         self._values: dict[int, Value] = {}
         self._firsts = [0] * graph.net_count
         self._slices: dict[tuple[int, int], Value] = {}
+        self._tuned = graph.net_count <= _TUNED_NETS
         self._outputs = set(graph.outputs)
         self._open_sums = {2 * op.first for op in graph.ops if isinstance(op, Add) and not op.registered}
 
@@ -108,11 +111,11 @@ class _Wires:
     def _sum(self, op: Add) -> Value:
         a, b = map(list, op.words)
         mask = constant_word(op.flips, op.width)
-        if a[0] in self._open_sums or b[0] in self._open_sums:
+        if self._tuned and (a[0] in self._open_sums or b[0] in self._open_sums):
             # Yosys would merge a sum of a whole sum into a three-way adder, which is half as large again.
             a[0], b[0] = b[0], a[0]
         timed = op.registered or 2 * op.nets[-1] in self._outputs
-        if op.width > op.columns and timed and not op.flips >> op.columns:
+        if self._tuned and op.width > op.columns and timed and not op.flips >> op.columns:
             # A bare carry out reaches its flip-flop through an extra cell and a slow wire. Adding some bit
             # to it and taking that off again changes nothing, but keeps the flip-flop on the chain.
             spare = next(bit for bit in (*a[::-1], *b[::-1]) if bit > ONE)

@@ -28,12 +28,13 @@ def estimate(graph: Graph) -> Estimate:
     readers = Counter(bit >> 1 for op in graph.ops for bit in op.inputs)
     bare = {net for op in graph.ops if not op.registered for net in op.nets if readers[net] == 1}
     cells = graph.input_width + len(inverters)
+    cells += any(isinstance(op, Add) and ONE in op.inputs[1:] for op in graph.ops)  # a cell drives the 1
     for op in graph.ops:
         if isinstance(op, Copy):  # a cell with no other reader lends its flip-flop
             cells += sum(bit >> 1 not in bare for bit in op.inputs)
         else:
             cells += op.width + (isinstance(op, Add) and op.inputs[0] > ONE)
-    return Estimate(cells, _period(graph, inverters, route_ns=max(0.25 * log2(cells) - 0.6, 0.6)))
+    return Estimate(cells, _period(graph, inverters, route_ns=max(0.17 * log2(cells) + 0.2, 0.6)))
 
 
 def _period(graph: Graph, inverters: set[int], route_ns: float) -> float:

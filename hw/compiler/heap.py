@@ -3,9 +3,14 @@
 from collections import OrderedDict, defaultdict
 from functools import partial
 
-from pocketron.hw.compiler.builder import Builder
+import numpy as np
+
+from pocketron.hw.compiler.builder import TABLES_ONLY, Builder
 from pocketron.hw.compiler.digits import signed_digits
 from pocketron.hw.compiler.graph import ONE, TABLE_INPUTS, ZERO, Bit, Word
+from pocketron.hw.compiler.logic import build_plan, decomposed, plan_cells
+
+_ENDGAME_BITS = 12  # few enough to try every value
 
 
 class _Column:
@@ -109,6 +114,8 @@ class Heap:
             self._settle()
             if len(self._settled) == self._width:
                 return self._settled
+            if top_only and (top := self._endgame()) is not None:
+                return [top]
             if top_only and self._fold_low_columns():
                 continue
             if self._builder.style.timed:
@@ -132,27 +139,43 @@ class Heap:
         self._constant -= one << place
         return one
 
+    def _endgame(self) -> Bit | None:
+        """The top bit from tables alone, if few bits are left and that is cheaper than adding them."""
+        builder, low = self._builder, len(self._settled)
+        if self._arrivals or sum(map(len, self._columns)) > _ENDGAME_BITS:
+            return None
+        total, weights = self._constant >> low, defaultdict[int, int](int)
+        for place, column in enumerate(self._columns[low:]):
+            for bit in column.bits():
+                total += (bit & 1) << place
+                weights[bit >> 1] += (-1 if bit & 1 else 1) << place
+        modulus = 1 << self._width - low
+        nets = sorted(weights, key=lambda net: abs(weights[net]))
+        totals = np.array([total % modulus], np.uint64)
+        for net in nets:
+            totals = np.concatenate([totals, totals + np.uint64(weights[net] % modulus)])
+        plan = decomposed((totals & np.uint64(modulus >> 1) > 0).view(np.uint8))
+        if plan is None:
+            return None
+        dear = plan_cells(plan, builder.style.timed) > (builder.style.bit_cost - 0.65) * len(nets)
+        if len(plan) > 1 and dear != builder.strays(0.2):
+            return None
+        return build_plan(builder, plan, [2 * net for net in nets], self._level)
+
     def _fold_low_columns(self) -> bool:
-        """Replaces the lowest columns by one table for their carry, if they hold few enough nets."""
-        low = end = len(self._settled)
-        nets: set[int] = set()
-        for column in self._columns[low:]:
-            if column.coming or len(column) > TABLE_INPUTS:
+        """Replaces the lowest columns by one table for their carry, if they hold few enough bits."""
+        style, low = self._builder.style, len(self._settled)
+        end, terms = low, list[tuple[int, Bit]]()
+        for column in self._columns[low:-1]:
+            if column.coming or len(terms) + len(column) > TABLE_INPUTS:
                 break
-            nets |= {bit >> 1 for bit in column.bits()}
-            if len(nets) > TABLE_INPUTS:
-                break
+            terms += [(end, bit) for bit in column.bits()]
             end += 1
-        terms = [(place, bit) for place in range(low, end) for bit in self._columns[place].bits()]
         constant = self._constant % (1 << end)
-        if end == self._width:
-            end -= 1
-        elif (
-            len(terms) < 3
-            or constant + sum(1 << place for place, _ in terms) >> end > 1
-            or self._builder.style.timed != self._builder.strays(0.3)
-        ):
+        if len(terms) < 3 or constant + sum(1 << place for place, _ in terms) >> end > 1:
             return False
+        if (style.timed and style.chain != TABLES_ONLY) != self._builder.strays(0.2):
+            return False  # a chain gets further in the same clock
         carry = partial(_weighted_bit, [place for place, _ in terms], constant, end)
         self._constant -= constant
         for place, bit in terms:
@@ -169,8 +192,11 @@ class Heap:
             while len(column) > 1:
                 if self._compress(place):
                     continue
-                if len(column) == 2 and place not in (low, self._width - 1) and not self._builder.strays(0.3):
-                    break  # a half adder removes no bit
+                # A half adder removes no bit and costs what waiting does. It is worth it if that leaves
+                # this column a whole number of full adders next time, or finishes it sooner.
+                worth = place in (low, self._width - 1) or (column.coming + 2) % 3 == 1
+                if len(column) == 2 and worth == self._builder.strays(0.15):
+                    break
                 self._count(place)
         self._level += 1
         for place, column in enumerate(self._columns):
@@ -190,6 +216,8 @@ class Heap:
     def _compress(self, start: int) -> bool:
         """Builds the best carry chain from column `start`, if one beats tables."""
         builder, column = self._builder, self._columns[start]
+        if builder.style.chain == TABLES_ONLY:
+            return False
         plans = [
             (*self._plan(start, polarity), polarity) for polarity in (0, 1) if column.count(polarity) > 1
         ]

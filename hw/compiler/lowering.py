@@ -1,23 +1,23 @@
 """Wires a network of word sums as a graph of operations on bits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from pocketron.golden.curves import Curve
 from pocketron.golden.numbers import Port, Span
+from pocketron.hw.compiler.activations import Entrant, curve_code, winner
 from pocketron.hw.compiler.builder import Builder, Style
 from pocketron.hw.compiler.graph import (
     ONE,
-    TABLE_INPUTS,
     ZERO,
     Bit,
     Graph,
     Word,
-    complement,
     constant_word,
     padded,
 )
 from pocketron.hw.compiler.heap import Heap
-from pocketron.hw.compiler.network import Network, Sums
+from pocketron.hw.compiler.logic import any_of
+from pocketron.hw.compiler.network import Code, Network, Shared, Sums
 
 
 def lower(network: Network, ports: Sequence[Port], style: Style) -> Graph:
@@ -52,12 +52,19 @@ class _Layer:
             padded(codes[field.source][field.start :], field.top.bit_length()) for field in layer.fields
         ]
         for shared in layer.shared:
-            end = shared.start + shared.span.high.bit_length()
-            a, b, *carry = (
-                [ZERO] * part.shift + [bit ^ part.inverted for bit in self._words[part.word]]
-                for part in shared.parts
-            )
-            self._words.append(builder.add(a, b, carry[0][0] if carry else ZERO, end)[shared.start :])
+            self._words.append(self._sum(shared)[shared.start :])
+
+    def _sum(self, shared: Shared) -> Word:
+        width = shared.start + shared.span.high.bit_length()
+        words = [[ZERO] * p.shift + [bit ^ p.inverted for bit in self._words[p.word]] for p in shared.parts]
+        if len(words) == 2:
+            return self._builder.add(words[0], words[1], ZERO, width)
+        if list(map(len, words)) == [1, 1, 1]:
+            return self._builder.add(words[0], words[1], words[2][0], width)
+        heap = Heap(self._builder, width, 0)
+        for word in words:
+            heap.add(word, 1)
+        return heap.total()
 
     def codes(self) -> list[Word]:
         """The outputs in the form that `Code.of_output` describes."""
@@ -74,8 +81,12 @@ class _Layer:
                 rivals = [row for row in self._rows if spans[row].high >= floor]
                 origin = min(spans[row].low for row in rivals)
                 width = (len(spans) - 1).bit_length() or 1
-                entrants = [_Entrant(self._above(row, origin), constant_word(row, width)) for row in rivals]
-                return [_winner(self._builder, entrants)]
+                entrants = [Entrant(self._above(row, origin), constant_word(row, width)) for row in rivals]
+                return [winner(self._builder, entrants).index]
+        curve = self._layer.activation
+        assert isinstance(curve, Curve)
+        offset = Code.of_output(curve, curve.over(spans[0])).offset
+        return [curve_code(self._builder, curve, self._signed(row, 0), offset) for row in self._rows]
 
     def answer(self) -> Word:
         """The outputs as they are packed on the port."""
@@ -113,39 +124,4 @@ class _Layer:
         ):
             return [ONE, self._not_negative(row)]
         total = self._signed(row, 0)
-        return [_any(self._builder, total), total[-1] ^ 1]
-
-
-def _any(builder: Builder, word: Word) -> Bit:
-    bits = list(word)
-    while len(bits) > 1:
-        bits.sort(key=lambda bit: builder.level([bit]))
-        bits = [*bits[TABLE_INPUTS:], builder.table(bits[:TABLE_INPUTS], lambda *values: any(values))]
-    return bits[0]
-
-
-@dataclass(frozen=True)
-class _Entrant:
-    score: Word
-    index: Word
-
-
-def _winner(builder: Builder, entrants: list[_Entrant]) -> Word:
-    """The index of the first largest score, by a tournament in which only neighbours meet."""
-    if len(entrants) == 1:
-        return entrants[0].index
-    return _match(builder, entrants, final=True).index
-
-
-def _match(builder: Builder, entrants: list[_Entrant], final: bool = False) -> _Entrant:
-    if len(entrants) == 1:
-        return entrants[0]
-    half = 1 << (len(entrants) - 1).bit_length() - 1
-    early, late = _match(builder, entrants[:half]), _match(builder, entrants[half:])
-    width = max(len(early.score), len(late.score))
-    heap = Heap(builder, width + 1, 0)
-    heap.add(late.score, 1)
-    heap.add(complement(padded(early.score, width)), 1)
-    overtakes = heap.top_bit()
-    score = [] if final else builder.select(overtakes, early.score, late.score)
-    return _Entrant(score, builder.select(overtakes, early.index, late.index))
+        return [any_of(self._builder, total), total[-1] ^ 1]

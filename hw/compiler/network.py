@@ -7,6 +7,7 @@ from math import gcd
 
 import numpy as np
 
+from pocketron.golden.curves import Curve
 from pocketron.golden.inference import activate
 from pocketron.golden.model import Activation, Model, activation_spans
 from pocketron.golden.numbers import Ints, Port, Span, weighted_span
@@ -28,7 +29,10 @@ class Code:
         return cls((1 << port.bits) - 1, port.span.low, 2 if port.kind == "bipolar" else 1)
 
     @classmethod
-    def of_output(cls, activation: Activation, span: Span) -> "Code":
+    def of_output(cls, activation: Activation | Curve, span: Span) -> "Code":
+        if isinstance(activation, Curve):
+            offset = -(activation.name == "tanh") << activation.bits - 1
+            return cls(span.high - offset, offset)
         if activation == "bipolar":
             return cls(1, -1, 2)
         if activation == "sign":
@@ -53,6 +57,10 @@ class Part:
     shift: int = 0
     inverted: bool = False
 
+    def ones(self, spans: Sequence[Span]) -> int:
+        """By how much a complement exceeds the negative. `spans` are those of all words."""
+        return self.inverted * ((1 << spans[self.word].high.bit_length()) - 1) << self.shift
+
 
 @dataclass(frozen=True)
 class Shared:
@@ -61,6 +69,12 @@ class Shared:
     parts: tuple[Part, ...]
     span: Span
     start: int = 0
+
+    @classmethod
+    def of(cls, parts: tuple[Part, ...], spans: Sequence[Span]) -> "Shared":
+        weights = ((-1 if part.inverted else 1) << part.shift for part in parts)
+        ones = sum(part.ones(spans) for part in parts)
+        return cls(parts, weighted_span(weights, (spans[part.word] for part in parts), ones))
 
 
 @dataclass(frozen=True)
@@ -73,7 +87,7 @@ class Sums:
     rows: tuple[Row, ...]
     bias: tuple[int, ...]
     spans: tuple[Span, ...]  # of each row's sum
-    activation: Activation
+    activation: Activation | Curve
 
     @cached_property
     def widths(self) -> list[int]:
@@ -110,7 +124,7 @@ def describe(model: Model) -> Network:
     """The model with a field for each input, and the offsets of the codes moved into the biases."""
     codes = tuple(map(Code.of_port, model.inputs.ports))
     network = []
-    for layer, spans in zip(model.layers, model.sum_spans, strict=True):
+    for layer, spans, function in zip(model.layers, model.sum_spans, model.functions, strict=True):
         fields = tuple(Field(source, 0, code.top) for source, code in enumerate(codes))
         rows = tuple(
             {word: weight * codes[word].step for word, weight in enumerate(row) if weight and codes[word].top}
@@ -120,9 +134,9 @@ def describe(model: Model) -> Network:
             bias + sum(weight * code.offset for weight, code in zip(row, codes, strict=True))
             for row, bias in zip(layer.weights, layer.bias, strict=True)
         )
-        network.append(Sums(codes, fields, (), rows, bias, spans, layer.activation))
-        outputs = activation_spans(layer.activation, spans)
-        codes = tuple(Code.of_output(layer.activation, span) for span in outputs)
+        network.append(Sums(codes, fields, (), rows, bias, spans, function))
+        outputs = activation_spans(function, spans)
+        codes = tuple(Code.of_output(function, span) for span in outputs)
     return tuple(network)
 
 

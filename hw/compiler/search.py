@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pocketron.golden.numbers import Port
-from pocketron.hw.compiler.builder import UNLIMITED, Style
+from pocketron.hw.compiler.builder import TABLES_ONLY, UNLIMITED, Style
 from pocketron.hw.compiler.cleanup import absorb_inverters, prune
 from pocketron.hw.compiler.digits import digit_masks
 from pocketron.hw.compiler.estimate import estimate
@@ -15,9 +15,11 @@ from pocketron.hw.compiler.pipeline import pipeline
 from pocketron.hw.compiler.sharing import share_adders
 from pocketron.hw.options import Goal
 
-_CHAINS = (16, 8, 10, 12, 6, 4)  # the likeliest first, as large networks get few tries
-_EFFORT_BITS = 30_000  # heap bits over all tries: a count and not a time, so that results repeat
+_CHAINS = (16, 10, 8, 12, TABLES_ONLY, 6)  # the likeliest first, as large networks get few tries
+_EFFORT_BITS = 12_000  # heap bits over all tries: a count and not a time, so that results repeat
 _FINALISTS = 2
+_BULK_BITS = 60_000  # past this, registers after every operation would make the export too slow
+_BULK_LEVELS = 4
 
 
 def build_graph(network: Network, ports: Sequence[Port], style: Style) -> Graph:
@@ -34,22 +36,21 @@ def compile_network(
     With `bare_end`, the last of those is left to whatever takes the answer.
     """
     network = tuple(map(shrink_weights, network))
+    size = heap_bits(network)
 
     def attempt(style: Style) -> tuple[tuple[float, float], Style, Graph]:
         graph = build_graph(network, ports, style)
-        graph = absorb_inverters(
-            pipeline(graph, max(graph.depth - bare_end, 0) if latency is None else latency)
-        )
+        stages = graph.depth // _BULK_LEVELS if size > _BULK_BITS else max(graph.depth - bare_end, 0)
+        graph = absorb_inverters(pipeline(graph, stages if latency is None else latency))
         cost = estimate(graph)
         return (cost.cells * (cost.period_ns if goal == "speed" else 1), cost.period_ns), style, graph
 
-    styles = [Style(True, chain) for chain in _CHAINS]
+    styles = [Style(True, chain) for chain in (_CHAINS if size <= _BULK_BITS else [UNLIMITED])]
     if latency is not None:
         place = 0 if goal == "area" else 1
         styles[place:place] = [Style(False, UNLIMITED)]
     if goal == "area" and latency == 0:
         del styles[1:]
-    size = heap_bits(network)
     tries = max(min(_EFFORT_BITS // (size + 1), size * size // 4), 1)
     found = sorted(map(attempt, styles[:tries]), key=lambda result: result[0])
     best, finalists = found[0], [style for _, style, _ in found[:_FINALISTS]]

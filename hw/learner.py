@@ -3,16 +3,16 @@
 
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Mux, Signal, Value, signed
+from amaranth.hdl import Cat, Module, Signal, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from pocketron.golden.learning import Learning
 from pocketron.golden.packing import Framing
 from pocketron.hw.core import stream_of, width_of
+from pocketron.hw.handshake import Handshake
 from pocketron.hw.layer import DirectLayer, LearningLayer
 from pocketron.hw.lookahead.layer import LookaheadLayer, weights_are_counters
-from pocketron.hw.pipeline import when
 
 
 class Learner(wiring.Component):
@@ -55,7 +55,7 @@ class Learner(wiring.Component):
         multipliers: bool = True,
         writable: bool = False,
     ) -> None:
-        self.learning, self._pocket, self._traced, self._depth = learning, pocket, traced, depth
+        self.learning, self._pocket, self._traced = learning, pocket, traced
         self.layer: LearningLayer
         if weights_are_counters(learning) and not (pocket or ignore or traced):
             self.layer = LookaheadLayer(learning, depth, writable=writable)
@@ -81,48 +81,29 @@ class Learner(wiring.Component):
             "restore": In(1),
         }
         super().__init__(members | ({"trace": Out(trace_signature(learning, pocket))} if traced else {}))
+        self.handshake = Handshake(self.o.payload.shape().size, self.layer.clocks, skid=depth > 0)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.layer = layer = self.layer
+        m.submodules.handshake = handshake = self.handshake
         m.d.comb += [getattr(layer, name).eq(self.i.payload[name]) for name, _ in self.i.payload.shape()]
         m.d.comb += [
-            self.i.ready.eq(layer.advance & layer.open),
+            self.i.ready.eq(handshake.advance & layer.open),
             layer.take.eq(self.i.valid & self.i.ready),
+            layer.advance.eq(handshake.advance),
             layer.clear.eq(self.clear),
+            handshake.take.eq(layer.take),
+            handshake.result.eq(Cat(layer.y, layer.wrong)),
+            handshake.o.ready.eq(self.o.ready),
+            self.o.valid.eq(handshake.o.valid),
+            self.o.payload.eq(handshake.o.payload),
+            self.idle.eq(handshake.empty if layer.clocks else 1),
         ]
-
-        # A bit for each clock of a row's way; the last says that `answer` holds its answer.
-        filled = Signal(self.latency)
-        answer = Signal.like(self.o.payload, reset_less=True)
-        finishing = Cat(layer.take, filled)[layer.clocks]
-        with m.If(layer.advance):
-            m.d.sync += [answer.y.eq(layer.y), answer.wrong.eq(layer.wrong)]
-        m.d.sync += [
-            filled.eq(when(layer.advance, filled, Cat(layer.take, filled))),
-            self.saturated.eq((self.saturated | layer.advance & finishing & layer.clamped) & ~self.clear),
-        ]
-        m.d.comb += self.idle.eq(layer.advance & ~filled.any() if layer.clocks else 1)
-
-        if self._depth:
-            self._offer_with_skid(m, answer, filled[-1])
-        else:
-            m.d.comb += [self.o.valid.eq(filled[-1]), self.o.payload.eq(answer)]
-            m.d.comb += layer.advance.eq(self.o.ready | ~self.o.valid)
+        m.d.sync += self.saturated.eq((self.saturated | handshake.finishing & layer.clamped) & ~self.clear)
         if isinstance(layer, DirectLayer):
             self._serve_trainer(m, layer)
         return m
-
-    def _offer_with_skid(self, m: Module, answer: data.View, valid: Value) -> None:
-        """`advance` reaches every register, so it comes from one; `spare` holds the answer it overruns."""
-        spare, held, moving = Signal.like(answer), Signal(), Signal(reset_less=True)
-        stalled = self.o.valid & ~self.o.ready
-        m.d.sync += [held.eq(stalled), moving.eq(~stalled), spare.eq(self.o.payload)]
-        m.d.comb += [
-            self.layer.advance.eq(moving),
-            self.o.valid.eq(held | valid),
-            self.o.payload.eq(Mux(held, spare, answer)),
-        ]
 
     def _serve_trainer(self, m: Module, layer: DirectLayer) -> None:
         for n, update in enumerate(layer.updates):

@@ -81,8 +81,11 @@ class RegisterPort(Elaboratable):
         m = Module()
         port, w, r = self._port, self._w, self._r
         index, neuron = w.payload.address[: port.index_bits], w.payload.address[port.index_bits :]
-        starting, storing, inverted = Signal(), Signal(), Signal()
-        stored, written = Signal(signed(port.value_bits)), Signal(signed(port.value_bits))
+        starting = Signal()
+        storing = Signal()
+        inverted = Signal()
+        stored = Signal(signed(port.value_bits))
+        written = Signal(signed(port.value_bits))
 
         # One step a clock: let a reset finish, read, undo the inversion, write, let the write settle, reply.
         steps = Signal(3 + self._settling)

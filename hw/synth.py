@@ -24,15 +24,20 @@ class Device:
     cell: str  # nextpnr's names for the resources
     rams: tuple[str, ...]
     multiplier: str
+    cells: int
+    ram_bits: int
 
 
 _ICE40 = ("ICESTORM_LC", ("ICESTORM_RAM", "ICESTORM_SPRAM"), "ICESTORM_DSP")
 DEVICES = {
-    "hx8k": Device("ice40", ("--hx8k", "--package", "ct256"), "-nobram", "", *_ICE40),
-    "up5k": Device("ice40", ("--up5k", "--package", "sg48"), "-nobram", "-dsp -spram", *_ICE40),
+    "hx8k": Device("ice40", ("--hx8k", "--package", "ct256"), "-nobram", "", *_ICE40, 7680, 32 << 12),
+    "up5k": Device(
+        "ice40", ("--up5k", "--package", "sg48"), "-nobram", "-dsp -spram",
+        *_ICE40, 5280, (30 << 12) + (4 << 18),
+    ),
     "ecp5-25k": Device(
         "ecp5", ("--25k", "--package", "CABGA381"), "-nobram -nodsp -nolutram", "",
-        "TRELLIS_COMB", ("DP16KD",), "MULT18X18D",
+        "TRELLIS_COMB", ("DP16KD",), "MULT18X18D", 24288, 56 * 18 << 10,
     ),
 }  # fmt: skip
 
@@ -46,6 +51,7 @@ class Figures:
     fmax_mhz: float | None  # None if it does not fit, or if no path runs from register to register
     used: dict[str, int]
     available: dict[str, int]
+    estimated: bool = False  # far too large to be worth synthesising, so `used` is a low estimate
 
     @property
     def cells(self) -> int:
@@ -70,9 +76,7 @@ def measure(verilog_text: str, top: str, device: str = "hx8k", logic_only: bool 
     A frame feeds every input from one shift register and registers every output, so that pins limit
     nothing and every path is timed. With `logic_only`, RAM and multiplier blocks are off.
     """
-    if device not in DEVICES:
-        raise InputError(f"--device must be one of {', '.join(DEVICES)}, not {device!r}")
-    versions = _tool_versions(DEVICES[device].family)
+    versions = _tool_versions(device_named(device).family)
 
     def build(entry: Path) -> None:
         with tempfile.TemporaryDirectory() as folder:
@@ -81,6 +85,12 @@ def measure(verilog_text: str, top: str, device: str = "hx8k", logic_only: bool 
 
     entry = built_once(cache_entry("synth", verilog_text, top, device, str(logic_only), *versions), build)
     return Figures(**json.loads((entry / "figures.json").read_bytes()))
+
+
+def device_named(name: str) -> Device:
+    if name not in DEVICES:
+        raise InputError(f"--device: should be one of {', '.join(DEVICES)}, not {name!r}")
+    return DEVICES[name]
 
 
 def _tool_versions(family: str) -> list[str]:

@@ -29,7 +29,8 @@ class RowHistory(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         size = len(self.negative)
-        took, change = Signal(reset_less=True), Signal(size)
+        took = Signal(reset_less=True)
+        change = Signal(size)
         offered, negative, changed = (
             Signal(size, name=name, reset_less=True) for name in ("offered", "last", "changed")
         )

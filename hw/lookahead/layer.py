@@ -12,11 +12,11 @@ from pocketron.hw.layer import LearningLayer
 from pocketron.hw.lookahead.counters import WeightCounters
 from pocketron.hw.lookahead.guard import Guard, guard_band, room
 from pocketron.hw.lookahead.history import RowHistory, lead_clocks
-from pocketron.hw.lookahead.margin import PERIODS, Margin, MarginPlan
+from pocketron.hw.lookahead.margin import Margin, MarginPlan
 from pocketron.hw.pipeline import Pipeline, Term, when
 from pocketron.hw.readback import Bank
 
-_BEST_PERIOD = PERIODS[1]
+_BEST_PERIOD = 32  # two 10-bit adders in a clock; on an iCE40, shorter clocks cost more cells than they gain
 
 
 def weights_are_counters(learning: Learning) -> bool:
@@ -133,7 +133,8 @@ class LookaheadLayer(LearningLayer):
             ]
         spans = self.learning.weight_spans
         starts_near = any(room(start, spans) < self.guard_band for start in self.learning.start)
-        near, closed = Signal(), Signal()
+        near = Signal()
+        closed = Signal()
         seen = Cat(guard.near for guard in self._guards).any()
         m.d.comb += [
             near.eq(seen | guards_stale if starts_near else seen & ~guards_stale),

@@ -90,7 +90,7 @@ class _Monitors:
         )
         calm = graph.all(stalled ^ 1, self._wanted, self._running)
         return {
-            f"with no stalls, answers miss the stated latency of {self._latency}": graph.all(
+            f"with no stalls, the latency is not {self._latency}": graph.all(
                 calm, sampling, due, graph.xor(taken, self._valid)
             ),
             "with no stalls, the core does not take a row in every clock": graph.all(

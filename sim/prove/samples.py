@@ -33,10 +33,14 @@ def golden_bits(model: Model, bits: Bits) -> Bits:
     """What the answer port must show for each row."""
     y = predict(model, port_values(model, bits))
     parts = [
-        (values[:, None] > 0) if port.kind == "bipolar" else values[:, None] >> np.arange(port.bits) & 1
+        (values[:, None] > 0) if port.kind == "bipolar" else bits_of(values, port.bits)
         for port, values in zip(model.output_ports, y.T, strict=True)
     ]
     return np.hstack(parts).astype(np.uint8)
+
+
+def bits_of(numbers: Ints, width: int) -> Bits:
+    return (numbers[:, None] >> np.arange(width) & 1).astype(np.uint8)
 
 
 def packed(bits: Bits) -> list[int]:
@@ -48,7 +52,7 @@ def packed(bits: Bits) -> list[int]:
 def every_row(width: int) -> Iterator[Bits]:
     for first in range(0, 1 << width, _EXHAUSTIVE_BLOCK):
         numbers = np.arange(first, min(first + _EXHAUSTIVE_BLOCK, 1 << width))
-        yield (numbers[:, None] >> np.arange(width) & 1).astype(np.uint8)
+        yield bits_of(numbers, width)
 
 
 def telling_rows(

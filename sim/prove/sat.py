@@ -1,6 +1,6 @@
 """Asking a SAT solver (CaDiCaL) whether literals of a graph can be true together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import count
 
 from pysat.solvers import Cadical195
@@ -12,10 +12,12 @@ _CONFLICTS_A_TURN = 2_000  # the solver cannot be interrupted, so it runs in sho
 
 
 class Solver:
-    def __init__(self, graph: Graph) -> None:
+    """The nodes in `free` may take any value, whatever feeds them, so more is possible than really is."""
+
+    def __init__(self, graph: Graph, free: Collection[int] = ()) -> None:
         self._graph = graph
         self._solver = Cadical195()
-        self._numbers = {0: 1}
+        self._numbers = {node: number for number, node in enumerate([0, *sorted(free)], 1)}
         self._solver.add_clause([-1])
 
     def assume(self, facts: Iterable[int]) -> None:

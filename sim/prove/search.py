@@ -24,16 +24,20 @@ class Search:
         self.row, self.answer = row, answer
         self.variables = list(dict.fromkeys([*(bit >> 1 for bit in row), *graph.support(answer)]))
         self._random = np.random.default_rng(0)
-        # The latest simulation: its rows, each node's values on them, and a 1 for each row.
+        # The samples: their rows, each node's values on them, and a 1 for each row.
         self.rows: Bits = np.zeros((0, len(row)), np.uint8)
         self.values: dict[int, int] = {}
         self.true = 0
 
     def exhaustively(self) -> Witness | None:
-        return next(filter(None, map(self._failure, samples.every_row(len(self.variables)))), None)
+        failures = (self._failure(bits, {}) for bits in samples.every_row(len(self.variables)))
+        return next(filter(None, failures), None)
 
     def on_samples(self) -> Witness | None:
-        return self._failure(self._drawn(min(_SAMPLES, _MAX_SAMPLE_BITS // len(self.variables) + 1), {}))
+        """Afterwards, `rows` and `values` hold the samples."""
+        bits = self._drawn(min(_SAMPLES, _MAX_SAMPLE_BITS // len(self.variables) + 1), {})
+        self.rows, self.true = bits[:, : len(self.row)], (1 << len(bits)) - 1
+        return self._failure(bits, self.values)
 
     def on_rare_events(self) -> Witness | None:
         """Have a solver flip signals that no sample has flipped, and try rows around what it finds."""
@@ -47,7 +51,7 @@ class Search:
             solver = Solver(graph)
             if solver.possible([2 * node + (self.values[node] & 1)], turns=1):
                 batches.append(self._drawn(_ROWS_AN_EVENT, solver.example(self.variables)))
-        return self._failure(np.vstack(batches)) if batches else None
+        return self._failure(np.vstack(batches), {}) if batches else None
 
     def _drawn(self, count: int, fixed: Witness) -> Bits:
         places = {place: fixed[node] for place, node in enumerate(self.variables) if node in fixed}
@@ -58,12 +62,11 @@ class Search:
         bits[:, list(places)] = list(places.values())
         return bits
 
-    def _failure(self, bits: Bits) -> Witness | None:
-        self.rows, self.true = bits[:, : len(self.row)], (1 << len(bits)) - 1
-        self.values = dict(zip(self.variables, samples.packed(bits), strict=True))
-        shown = self._graph.evaluate(self.answer, self.values, self.true)
+    def _failure(self, bits: Bits, values: dict[int, int]) -> Witness | None:
+        values.update(zip(self.variables, samples.packed(bits), strict=True))
+        shown = self._graph.evaluate(self.answer, values, (1 << len(bits)) - 1)
         for got, expected in zip(
-            shown, samples.packed(samples.golden_bits(self._model, self.rows)), strict=True
+            shown, samples.packed(samples.golden_bits(self._model, bits[:, : len(self.row)])), strict=True
         ):
             if wrong := got ^ expected:
                 return dict(

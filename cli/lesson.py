@@ -8,11 +8,10 @@ from pocketron.cli.options import TrainingOptions
 from pocketron.cli.output import counted, progress, table
 from pocketron.golden.data import TrainingData
 from pocketron.golden.model import Model
-from pocketron.golden.rules import Run
 from pocketron.golden.score import Score, score
 from pocketron.golden.separability import Separability, separability
 from pocketron.golden.trace_file import trace_header, trace_lines
-from pocketron.golden.training import Trained, start_run, train
+from pocketron.golden.training import AnyRun, Trained, start_run, train
 
 _MOST_PRINTED_STEPS, _MOST_PRINTED_COLUMNS, _MOST_PRINTED_WEIGHTS, _MOST_PRINTED_CLASSES = 100, 24, 12, 20
 
@@ -34,7 +33,7 @@ class Lesson:
     def model(self) -> Model:
         return self.trained.model
 
-    def replay(self) -> Run:
+    def replay(self) -> AnyRun:
         """The same run again, before its first step."""
         return start_run(self.data.train, self.options.settings(), self.model.activation)
 
@@ -48,8 +47,8 @@ class Lesson:
 
     @cached_property
     def separability(self) -> Separability | None:
-        """Asked only when the rule has not converged."""
-        return None if self.trained.converged else separability(self.data.train)
+        """Asked only when a rule for one layer has not converged."""
+        return None if self.trained.converged or self.layered else separability(self.data.train)
 
     @property
     def accurate_enough(self) -> bool:
@@ -62,7 +61,10 @@ class Lesson:
         facts["recall"] = {
             out.name: dict(zip(out.labels, out.recalls, strict=True)) for out in self.score.outputs
         }
-        facts["separable"] = self.separability.separable if self.separability else True
+        if self.layered:
+            facts["restarts"] = self.trained.restarts
+        else:
+            facts["separable"] = self.separability.separable if self.separability else True
         if self.test_score:
             facts |= {"test_correct": self.test_score.correct, "test_rows": self.test_score.rows}
         return facts
@@ -70,6 +72,10 @@ class Lesson:
     @property
     def rule(self) -> str:
         return self.options.settings().rule
+
+    @property
+    def layered(self) -> bool:
+        return len(self.model.layers) > 1
 
     def summary(self) -> list[str]:
         trained, data = self.trained, self.data.train
@@ -82,10 +88,18 @@ class Lesson:
         ]
         if self.separability:
             lines.append(self.separability.sentence)
+        if trained.restarts:
+            lines.append(f"It started again from new random weights {counted(trained.restarts, 'time')}.")
         if trained.saturated:
-            lines.append(f"Weights saturated at {self.options.weight_bits} bits.")
+            assert self.model.training
+            lines.append(
+                f"Weights saturated at {self.options.weight_bits or self.model.training.peak_bits} bits."
+            )
         layer = self.model.layers[0]
-        if layer.neurons == 1 and data.inputs.count < _MOST_PRINTED_WEIGHTS:
+        if self.layered:
+            sizes = (f"{layer.neurons} {layer.activation}" for layer in self.model.layers)
+            lines.append(f"Layers: {', '.join(sizes)}.")
+        elif layer.neurons == 1 and data.inputs.count < _MOST_PRINTED_WEIGHTS:
             lines.append(f"Bias and weights: {(layer.bias[0], *layer.weights[0])}")
         lines += _score_lines("Training", self.score)
         if self.test_score:

@@ -1,20 +1,29 @@
 """A training run played again, and caught at a bounded number of steps on a bounded number of rows."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from pocketron.cli.lesson import Lesson
 from pocketron.golden.inference import NO_LABEL
 from pocketron.golden.learning import Learning
+from pocketron.golden.model import Model
 from pocketron.golden.numbers import Ints
 from pocketron.golden.operands import learning_rows
-from pocketron.golden.rules import Totals
+from pocketron.golden.rules import Run
 
 _FEWEST_FRAMES, _MOST_FRAMES = 4, 200
 _FEWEST_ROWS, _MOST_ROWS = 64, 10_000
 _PRODUCTS_IN_A_FRAME, _PRODUCTS_IN_ALL = 2_000_000, 150_000_000
+_PRODUCTS_IN_COUNTS = 400_000_000  # that the replay of a ratchet may spend on its counts of errors
+
+
+class _Moment(NamedTuple):
+    step: int
+    row: int
+    weights: Ints
+    pocket: Ints
 
 
 @dataclass(frozen=True)
@@ -32,9 +41,11 @@ class Track:
 @dataclass(frozen=True)
 class History:
     learning: Learning
-    totals: Totals
+    stopped: bool  # by the stop rule, as against the budget
+    is_abridged: bool  # the frames end early, and then jump to the last step
     steps: list[int]  # for each frame, from 0 to the last
     presented: list[int]  # the row of each frame's step; -1 before the first
+    rows: int  # in the training set
     sample: Ints  # the numbers of the rows on which errors are counted, in order
     u: Ints  # [sampled row, weight]
     targets: Ints  # [sampled row, group]
@@ -51,16 +62,18 @@ class History:
         sample = np.sort(np.random.default_rng(0).choice(data.rows, rows, replace=False))
         u, targets = learning_rows(learning, data.x[sample], narrow=False), data.targets[sample]
 
-        steps = chosen_steps(lesson.trained.steps, frames)
-        weights = np.zeros((len(steps), learning.neurons, data.inputs.count + 1), np.int64)
-        pockets, presented = np.zeros_like(weights) if lesson.rule != "perceptron" else None, [-1]
-        for frame, step in enumerate(steps[1:], 1):
-            run.advance(step - 1 - steps[frame - 1])
-            taken = run.trace(1)
-            weights[frame] = taken.weights[0]
-            presented.append(int(taken.rows[0]))
-            if pockets is not None:
-                pockets[frame] = taken.pocket[0]
+        zeros = np.zeros((learning.neurons, data.inputs.count + 1), np.int64)
+        moments, last = [_Moment(0, -1, zeros, zeros)], lesson.trained.steps
+        for step in chosen_steps(last, frames):
+            if lesson.rule == "ratchet" and run.totals.counted_rows * size > _PRODUCTS_IN_COUNTS:
+                break
+            moments.append(_moment(run, step))
+        if is_abridged := moments[-1].step < last:
+            # The plain pocket moves the weights alike with no counts, and the model holds the result.
+            twin = Run(learning, run.settings.model_copy(update={"rule": "pocket"}), data.x, data.targets)
+            moments.append(_moment(twin, last)._replace(pocket=_learnt_weights(lesson.model)))
+        stopped = lesson.trained.converged if is_abridged else run.totals.stopped
+        steps, presented, weights, pockets = map(list, zip(*moments, strict=True))
 
         def judged(matrices: Ints) -> Track:
             wrong = np.empty((len(matrices), *targets.shape), bool)
@@ -71,8 +84,13 @@ class History:
                     wrong[frame] = _wrong(u @ matrix.T, targets, learning.activation == "argmax")
             return Track(matrices, wrong)
 
-        pocket = None if pockets is None else judged(pockets)
-        return cls(learning, run.totals, steps, presented, sample, u, targets, judged(weights), pocket)
+        current, pocket = (
+            judged(np.array(weights)),
+            None if lesson.rule == "perceptron" else judged(np.array(pockets)),
+        )
+        return cls(
+            learning, stopped, is_abridged, steps, presented, data.rows, sample, u, targets, current, pocket
+        )
 
     @property
     def result(self) -> Track:
@@ -87,8 +105,24 @@ class History:
 def chosen_steps(last: int, frames: int) -> list[int]:
     """Every step of a short run. In a long one most changes come early, so the gaps grow."""
     if last <= frames:
-        return list(range(last + 1))
-    return [0, *np.unique(np.geomspace(1, last, frames).round().astype(np.int64)).tolist()]
+        return list(range(1, last + 1))
+    return np.unique(np.geomspace(1, last, frames).round().astype(np.int64)).tolist()
+
+
+def _moment(run: Run, step: int) -> _Moment:
+    run.advance(step - 1 - run.totals.steps)
+    taken = run.trace(1)
+    return _Moment(step, int(taken.rows[0]), taken.weights[0], taken.pocket[0])
+
+
+def _learnt_weights(model: Model) -> Ints:
+    """The inverse of `Learning.layer`, for a run from zero."""
+    inputs, layer = model.inputs, model.layers[0]
+    weights = np.array(layer.weights, object)
+    bias = np.array(layer.bias, object) + weights @ np.array(inputs.centres, object)
+    return np.column_stack([bias >> inputs.fraction, weights >> np.array(inputs.shifts, object)]).astype(
+        np.int64
+    )
 
 
 def _wrong(sums: Ints, targets: Ints, argmax: bool) -> np.ndarray:

@@ -123,15 +123,15 @@ def strongest_inputs(lesson: Lesson, history: History) -> Strongest:
 
 def side_by_side(experiment: Experiment, history: History) -> list[Pair]:
     """The end of the golden run, beside what the trainer core showed on its own ports."""
-    trainer, totals = experiment.cores["trainer"], history.totals
+    trainer, trained = experiment.cores["trainer"], experiment.lesson.trained
     shown = trainer.check.trained
     values: list[tuple[str, int, int | None]] = [
-        ("Steps", totals.steps, shown and shown.steps),
-        ("Ended by the stop rule", totals.stopped, shown and shown.converged),
-        ("A weight saturated", totals.saturated, shown and shown.saturated),
+        ("Steps", trained.steps, shown and shown.steps),
+        ("Ended by the stop rule", history.stopped, shown and shown.converged),
+        ("A weight saturated", trained.saturated, shown and shown.saturated),
     ]
-    if shown and trainer.check.ok:  # the check has compared the count with the documented one
-        values.append(("Clocks, documented and counted", shown.clocks, shown.clocks))
+    if shown:
+        values.append(("Clocks, documented and counted", shown.documented_clocks, shown.clocks))
     golden = history.result.weights[-1]
     found = np.array(shown.weights) if shown and shown.weights else None
     for neuron, index in (

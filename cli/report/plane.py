@@ -64,6 +64,11 @@ class Plane:
     def is_projection(self) -> bool:
         return self.basis.shape[1] > 3
 
+    @property
+    def is_exact_at_the_end(self) -> bool:
+        """Two directions hold all the differences between the sums of up to three classes."""
+        return not self.is_projection or len(self.labels) <= 3
+
     def divide(self, weights: Ints) -> Division:
         scores = weights[self.neurons].astype(float) @ self.basis.T
         return divide(np.vstack([np.zeros(3), scores]) if len(scores) == 1 else scores)

@@ -68,12 +68,12 @@ def readouts(history: History) -> list[list[str]]:
     ]
 
 
-def caption(planes: list[Plane], history: History, rows: int) -> str:
+def caption(planes: list[Plane], history: History) -> str:
     """What the pictures leave out or only approximate."""
-    plane, learning, said = planes[0], history.learning, []
+    plane, learning, rows, said = planes[0], history.learning, history.rows, []
     if plane.is_projection:
         said.append(f"This is a projection of {learning.inputs.count:,} inputs onto two directions.")
-        if learning.classes <= 3:
+        if plane.is_exact_at_the_end:
             said.append(
                 "It is chosen so that the final line is exact; an earlier line is a least-squares fit."
             )
@@ -92,6 +92,8 @@ def caption(planes: list[Plane], history: History, rows: int) -> str:
         said.append(
             f"The slider and the curves show {len(history.steps) - 1} of the {history.steps[-1]:,} steps."
         )
+    if history.is_abridged:
+        said.append(f"To save time, they jump from step {history.steps[-2]:,} to the last.")
     tie = "a tie" if learning.activation == "argmax" else "a sum of zero"
     return " ".join([*said, f"As in training, {tie} counts as wrong."])
 

@@ -86,7 +86,7 @@ def decision_plot(title: str, plane: Plane, history: History) -> Figure:
         axes.tick_params("y", labelrotation=90)
     axes.set(xlim=(0, 1), ylim=(0, 1))
     remarks = [plane.remark(weights, division) or _line_remark(plane, weights)]
-    if len(plane.points) < len(history.sample):
+    if len(plane.points) < history.rows:
         remarks.append(f"{len(plane.points):,} sampled rows.")
     _headings(figure, title, " ".join(remarks))
     _legend(figure, keys, per_line, min(8 / size, 1))
@@ -119,8 +119,9 @@ def errors_plot(title: str, history: History) -> Figure:
     axes.set(xlim=(0, last), ylim=(0, 1.04 * len(history.sample)))
     axes.set(xlabel="step" if history.has_every_step else "step (logarithmic)", ylabel="rows wrong")
     axes.spines[["top", "right"]].set_visible(False)
-    measured = "every step" if history.has_every_step else f"{len(history.steps)} of the steps"
-    _headings(figure, title, f"Errors on {len(history.sample):,} rows, at {measured}.")
+    measured = "every step" if history.has_every_step else f"{len(history.steps) - 1} of the steps"
+    rows = "sampled rows" if len(history.sample) < history.rows else "rows"
+    _headings(figure, title, f"Errors on {len(history.sample):,} {rows}, at {measured}.")
     _legend(figure, keys, 2)
     return figure
 
@@ -154,7 +155,7 @@ def _legend(figure: Figure, keys: list[tuple[Artist, str]], per_line: int, scale
 
 def _line_remark(plane: Plane, weights: np.ndarray) -> str:
     if plane.is_projection:
-        return f"A projection of {weights.shape[1] - 1:,} inputs."
+        return f"{'A' if plane.is_exact_at_the_end else 'An inexact'} projection of {weights.shape[1] - 1:,} inputs."
     return f"w = {tuple(weights[plane.neurons[0]].tolist())}." if len(plane.neurons) == 1 else ""
 
 

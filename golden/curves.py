@@ -20,18 +20,19 @@ class Curve:
     """`table[z - index.low]`, where `z` is `sum >> drop` clamped to `index`. With no table, `z` itself.
 
     `index` is the whole range of a signed number if there is a table, and of an unsigned one if not.
-    The output never falls as the sum rises, and has `fraction` fraction bits.
+    The output never falls as the sum rises, and has `bits` bits, of which `fraction` are fraction bits.
     """
 
     name: CurveName
     drop: int
     index: Span
     table: tuple[int, ...]
+    bits: int
     fraction: int
 
     @classmethod
     def relu(cls, sum_fraction: int, drop: int, bits: int) -> Self:
-        return cls("relu", drop, Span(0, (1 << bits) - 1), (), sum_fraction - drop)
+        return cls("relu", drop, Span(0, (1 << bits) - 1), (), bits, sum_fraction - drop)
 
     @classmethod
     def sigmoid(cls, name: CurveName, sum_fraction: int, bits: int) -> Self:
@@ -43,7 +44,7 @@ class Curve:
             reach = 2 * max(half >> -drop, 1)
             table = tuple(table[min(max(half + (z << -drop), 0), 2 * half - 1)] for z in range(-reach, reach))
             half, drop = reach, 0
-        return cls(name, drop, Span(-half, half - 1), table, bits - is_tanh)
+        return cls(name, drop, Span(-half, half - 1), table, bits, bits - is_tanh)
 
     def at(self, total: int) -> int:
         z = min(max(total >> self.drop, self.index.low), self.index.high)
@@ -51,6 +52,10 @@ class Curve:
 
     def over(self, sums: Span) -> Span:
         return Span(self.at(sums.low), self.at(sums.high))
+
+    @property
+    def outputs(self) -> Span:
+        return Span(self.table[0], self.table[-1]) if self.table else self.index
 
     def __call__(self, sums: Ints) -> Ints:
         z = np.clip(sums >> self.drop, self.index.low, self.index.high)

@@ -103,7 +103,7 @@ class Inputs(Record):
 class Layer(Record):
     """`activation(weights . x + bias)`, exactly, in integers. `fraction` places the weights' binary point.
 
-    `bits` is the width of a `relu`, `logistic` or `tanh` output. A `relu` first drops the sum's `drop` low bits.
+    `bits` is the width of a `relu`, `logistic` or `tanh` output. A `relu` drops `drop` low bits first.
     """
 
     weights: tuple[tuple[StrictInt, ...], ...] = Field(min_length=1, max_length=MAX_NEURONS)
@@ -123,7 +123,7 @@ class Layer(Record):
             raise ValueError(f"bits is for a relu, logistic or tanh layer, not for {self.activation}")
         if self.bits and self.activation != "relu" and self.bits not in TABLE_BITS:
             raise ValueError(
-                f"bits must be from {TABLE_BITS[0]} to {TABLE_BITS[-1]} for {self.activation}, not {self.bits}"
+                f"{self.activation} takes {TABLE_BITS[0]} to {TABLE_BITS[-1]} bits, not {self.bits}"
             )
         return self
 

@@ -7,19 +7,30 @@ import numpy as np
 
 from pocketron.golden.files import staged_file
 from pocketron.golden.numbers import Ints
-from pocketron.golden.rules import Run
+from pocketron.golden.training import AnyRun
 
 
-def trace_header(run: Run) -> list[str]:
-    """With several neurons, each name ends in the number of its neuron: `sum_2`, `w0_2`."""
-    neurons, weights = run.learning.neurons, range(run.learning.inputs.count + 1)
-    endings = [f"_{neuron}" for neuron in range(neurons)] if neurons > 1 else [""]
-    prefixes = ("",) if run.settings.rule == "perceptron" else ("", "pocket_")
-    matrices = [f"{prefix}w{index}{ending}" for prefix in prefixes for ending in endings for index in weights]
-    return ["step", "row", *(f"sum{ending}" for ending in endings), *matrices]
+def trace_header(run: AnyRun) -> list[str]:
+    """With several neurons, each name ends in the number of its neuron: `sum_2`, `w0_2`.
+
+    A network's neurons are numbered through all its layers, and only those of the last have a sum here.
+    """
+    rows = run.result
+    endings = [f"_{neuron}" for neuron in range(len(rows))] if len(rows) > 1 else [""]
+    weights = [
+        f"w{index}{ending}" for row, ending in zip(rows, endings, strict=True) for index in range(len(row))
+    ]
+    pocket = [f"pocket_{name}" for name in weights] if run.settings.keeps else []
+    return [
+        "step",
+        "row",
+        *(f"sum{ending}" for ending in endings[-run.learning.neurons :]),
+        *weights,
+        *pocket,
+    ]
 
 
-def trace_lines(run: Run) -> Iterator[Ints]:
+def trace_lines(run: AnyRun) -> Iterator[Ints]:
     """Take the rest of the run's steps, and give them as blocks `[step, column]`."""
     for steps in run.traces():
         count = len(steps.rows)
@@ -27,7 +38,7 @@ def trace_lines(run: Run) -> Iterator[Ints]:
         yield np.column_stack([steps.first + np.arange(count), steps.rows, steps.sums, *matrices])
 
 
-def write_trace(run: Run, path: Path) -> None:
+def write_trace(run: AnyRun, path: Path) -> None:
     import pyarrow
     import pyarrow.csv
 

@@ -2,16 +2,20 @@
 
 from dataclasses import dataclass, replace
 
+from pocketron.golden.backprop.network import Network
+from pocketron.golden.backprop.run import BackpropRun
 from pocketron.golden.dataset import Dataset
 from pocketron.golden.errors import InputError
 from pocketron.golden.inference import rows_right
 from pocketron.golden.learning import Learning
 from pocketron.golden.limits import MAX_NEURONS, MAX_SUM_BITS
 from pocketron.golden.model import Activation, Model
+from pocketron.golden.numbers import Ints
 from pocketron.golden.progress import Progress
 from pocketron.golden.rules import Run
 from pocketron.golden.settings import Training
 
+AnyRun = Run | BackpropRun
 _PRODUCTS_BETWEEN_REPORTS = 1 << 24
 
 
@@ -24,6 +28,7 @@ class Trained:
     saturated: bool
     correct: int
     rows: int
+    restarts: int = 0  # from new random weights
 
 
 def train(
@@ -39,39 +44,60 @@ def train(
 
         return train_genetic(replace(data, activation=activation or data.activation), settings, progress)
     run = start_run(data, settings, activation)
-    stretch = max(_PRODUCTS_BETWEEN_REPORTS // (run.learning.neurons * (data.inputs.count + 1)), 1)
+    stretch = max(_PRODUCTS_BETWEEN_REPORTS // sum(map(len, run.result)), 1)
     while not run.finished:
         run.advance(stretch)
         if progress:
             progress(run.totals.steps, run.budget)
     totals = run.totals
-    if totals.saturated and not settings.weight_bits:
-        raise InputError(
-            f"{data.name}: the weights grew until sums could pass the limit of {MAX_SUM_BITS} bits; "
-            "use fewer --input-bits, or set --weight-bits"
-        )
-    remembered = {
+    remembered: dict[str, object] = {
         "steps": run.budget,
         "rows": data.rows,
         "peak_bits": totals.peak_bits,
         "dont_cares": bool((data.targets < 0).any()),
     }
+    if isinstance(run, BackpropRun):
+        network = run.learning
+        layers, restarts = network.layers(run.result), run.totals.restarts
+        remembered |= {
+            "hidden": network.sizes[:-1],
+            "hidden_activation": network.curves[0].name,
+            "rate": network.rate,
+        }
+    elif totals.saturated and not settings.weight_bits:
+        raise InputError(
+            f"{data.name}: the weights grew until sums could pass the limit of {MAX_SUM_BITS} bits; "
+            "use fewer --input-bits, or set --weight-bits"
+        )
+    else:
+        layers, restarts = (run.learning.layer(run.result),), 0
     model = Model(
         inputs=data.inputs,
-        layers=(run.learning.layer(run.result),),
+        layers=layers,
         columns=data.columns,
         outputs=data.outputs,
         training=settings.model_copy(update=remembered),
     )
     correct = int(rows_right(model, data.x, data.targets).sum())
-    converged = totals.stopped or (correct == data.rows and run.result_gets_all_right())
-    return Trained(model, totals.steps, totals.updates, converged, totals.saturated, correct, data.rows)
+    if isinstance(run, BackpropRun):
+        converged = correct == data.rows
+    else:
+        converged = totals.stopped or (correct == data.rows and run.result_gets_all_right())
+    return Trained(
+        model, totals.steps, totals.updates, converged, totals.saturated, correct, data.rows, restarts
+    )
 
 
-def start_run(data: Dataset, settings: Training, activation: Activation | None = None) -> Run:
+def run_of(learning: Learning | Network, settings: Training, x: Ints, targets: Ints) -> AnyRun:
+    if isinstance(learning, Network):
+        return BackpropRun(learning, settings, x, targets)
+    return Run(learning, settings, x, targets)
+
+
+def start_run(data: Dataset, settings: Training, activation: Activation | None = None) -> AnyRun:
     """A run that has taken no step yet. The same arguments always give the same steps."""
-    if settings.layered:
-        raise InputError(f"the {settings.rule} rule has no steps to trace or to repeat in hardware")
+    if settings.rule == "genetic":
+        raise InputError("the genetic rule has no steps to trace or to repeat in hardware")
     activation = activation or data.activation
     classes = max(len(output.labels) for output in data.outputs)
     if activation == "argmax" and len(data.outputs) > 1:
@@ -81,5 +107,8 @@ def start_run(data: Dataset, settings: Training, activation: Activation | None =
     neurons = classes if activation == "argmax" else len(data.outputs)
     if neurons > MAX_NEURONS:
         raise InputError(f"{data.name}: {neurons} classes or outputs are past the limit of {MAX_NEURONS}")
+    if settings.rule == "backprop":
+        network = Network.for_run(data.inputs, neurons, activation, settings)
+        return BackpropRun(network, settings, data.x, data.targets)
     learning = Learning.from_zero(data.inputs, neurons, activation, settings.weight_bits, settings.rate)
     return Run(learning, settings, data.x, data.targets)

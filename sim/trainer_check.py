@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pocketron.golden.backprop.network import Network
+from pocketron.golden.backprop.state import as_matrix
 from pocketron.golden.errors import InputError
 from pocketron.golden.model import Model
 from pocketron.golden.numbers import Ints
-from pocketron.golden.rules import Run, Steps
+from pocketron.golden.rules import Steps
+from pocketron.golden.training import AnyRun, run_of
 from pocketron.hw.trainer.core import TrainerCore
 from pocketron.sim.check import Check, Mismatch, MismatchError, TrainedInHardware
 from pocketron.sim.driver import Driver
@@ -29,9 +32,9 @@ class Job:
     budget: int
     queries: Ints  # rows to ask once it is done
 
-    def golden_run(self, core: TrainerCore) -> Run:
+    def golden_run(self, core: TrainerCore) -> AnyRun:
         settings = core.plan.settings.model_copy(update={"seed": self.seed, "steps": self.budget})
-        return Run(core.plan.learning, settings, self.x, self.targets)
+        return run_of(core.plan.learning, settings, self.x, self.targets)
 
     def clocks(self, core: TrainerCore) -> int:
         """From `start` to `done`, as the core's header documents it."""
@@ -46,6 +49,9 @@ class TrainerCheck:
     def __init__(self, driver: Driver, check: Check, core: TrainerCore) -> None:
         self._driver, self._check, self._core = driver, check, core
         self._weights = weight_trace(core, driver.sheet)
+        learning = core.plan.learning
+        one_layer = (learning.inputs.count + 1,) * learning.neurons
+        self._row_lengths = learning.row_lengths if isinstance(learning, Network) else one_layer
         check.unit = "steps"
 
     def run(self, job: Job, clocks: int, progress: Callable[[int], None]) -> None:
@@ -61,7 +67,7 @@ class TrainerCheck:
         golden.advance(job.budget if "trace_valid" not in driver.sheet.widths else 0)
         self._compare_end(records.pick(slice(-1, None)), golden, started, clocks)
 
-        result = Model(inputs=driver.model.inputs, layers=(golden.learning.layer(golden.result),))
+        result = Model(inputs=driver.model.inputs, layers=self._core.plan.layers(golden.result))
         stream = StreamCheck(
             driver, self._check, lambda: FixedReference(result, golden.totals.saturated), job.seed
         )
@@ -91,7 +97,7 @@ class TrainerCheck:
         if records["timed_out"].any():
             raise MismatchError(Mismatch("loading the rows", self._driver.session.clock, "i_ready", 1, 0))
 
-    def _compare_steps(self, records: Table, golden: Run) -> None:
+    def _compare_steps(self, records: Table, golden: AnyRun) -> None:
         is_step = records["trace_valid"] == 1
         self._latest = self._weights.matrices(records, is_step | (records["ended"] == 1))
         if not is_step.any():
@@ -132,22 +138,27 @@ class TrainerCheck:
         }
         name = min(firsts, key=lambda name: firsts[name][0])
         step, *within = at = firsts[name]
+        if name == "weights":
+            ends = np.cumsum([0, *self._row_lengths])
+            index = within[0] * wanted[name].shape[2] + within[1]
+            neuron = int(np.searchsorted(ends, index, side="right")) - 1
+            within = [neuron, index - int(ends[neuron])]
         signal = {"row": "row", "sums": "sum", "weights": "w{1}", "pocket": "pocket_w{1}"}[name].format(
             *within, 0
         )
-        if within and self._core.plan.learning.neurons > 1:
+        if within and len(self._row_lengths) > 1:
             signal += f" of neuron {within[0]}"
         self._check.compared += step + 1
         values = int(wanted[name][at]), int(found[name][at])
         raise MismatchError(Mismatch(f"step {steps.first + step}", int(clocks[step]), signal, *values))
 
-    def _compare_end(self, last: Table, golden: Run, started: int, clocks: int) -> None:
+    def _compare_end(self, last: Table, golden: AnyRun, started: int, clocks: int) -> None:
         if "trace_valid" not in self._driver.sheet.widths:
             self._check.compared += golden.totals.steps
         compared = golden.totals.steps
         golden.advance(golden.budget)
         totals, clock = golden.totals, int(last["clock"][0])
-        weights = tuple(map(tuple, self._latest["weights"][-1].tolist())) if self._latest else None
+        weights = as_matrix(self._latest["weights"][-1].ravel(), self._row_lengths) if self._latest else None
         done, steps, converged, saturated = (
             int(last[name][0]) for name in ("done", "steps", "converged", "saturated")
         )

@@ -8,7 +8,9 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.fifo import SyncFIFO
 from amaranth.lib.wiring import In, Out
 
+from pocketron.golden.backprop.network import FIRST_RESTART_BITS
 from pocketron.golden.dataset import Rows
+from pocketron.golden.learning import Learning
 from pocketron.golden.model import Model
 from pocketron.hw.core import Core, width_of
 from pocketron.hw.options import CoreOptions
@@ -29,17 +31,19 @@ class Clocks:
     count: int
     counted_row: int
     keep: int
+    restart: int
 
     def total(self, run: Any) -> int:
         """For the `Totals` of a golden run."""
         counting = self.count * run.counts + self.counted_row * run.counted_rows
-        return int(self.fixed + run.draws + self.step * run.steps + counting + self.keep * run.keeps)
+        controls = self.keep * run.keeps + (self.restart and self.restart * run.restarts)
+        return int(self.fixed + run.draws + self.step * run.steps + counting + controls)
 
 
 class TrainerCore(Core):
     """Rows on `i` are stored if `learn` is set, and else answered on `o`. None is taken while it trains.
 
-    A one-clock `start` trains from zero with `seed` and `budget`. Then `done` stays high, `steps` holds
+    A one-clock `start` trains afresh with `seed` and `budget`. Then `done` stays high, `steps` holds
     the count, and answers come from the result. `trace.valid` marks the end of each step.
     """
 
@@ -54,10 +58,13 @@ class TrainerCore(Core):
     saturated: Signal
     dropped: Signal
     trace: Any
+    learner: Any  # the three kinds differ in their controls and traces
 
     def __init__(self, model: Model, options: CoreOptions, rows: Rows | None = None) -> None:
         self.plan = plan = TrainerPlan.of(model, options, rows)
-        self.learning, self.preloaded_rows = plan.learning, 0 if rows is None else len(rows.x)
+        self.learning = plan.learning if isinstance(plan.learning, Learning) else None
+        self._backprop = plan.settings.rule == "backprop"
+        self.preloaded_rows = 0 if rows is None else len(rows.x)
         self.learner, self._picker = learner, picker = plan.learner(), plan.picker(rows)
         self.framing, self.output_ports = learner.framing, plan.learning.output_ports
         self.latency, self.interval = learner.latency, learner.interval
@@ -76,6 +83,7 @@ class TrainerCore(Core):
             count=2 * self.latency + 3 - self.interval,
             counted_row=self.interval,
             keep=learner.control_clocks,
+            restart=1 + self._prepare_clocks if self._backprop else 0,
         )
         self._traced = _traced_values(learner.trace, plan)
         trace = {"valid": 1, "row": max(len(picker.row), 1), "sums": len(Value.cast(learner.trace.sums))}
@@ -99,7 +107,8 @@ class TrainerCore(Core):
     def chosen_options(self) -> dict[str, object]:
         settings = self.plan.settings
         order = "sequential" if settings.sequential else "random"
-        return super().chosen_options() | {
+        formats: dict[str, object] = (self.learner if self._backprop else super()).chosen_options()
+        return formats | {
             "rule": settings.rule,
             "order": order,
             "capacity": self.plan.capacity,
@@ -109,7 +118,8 @@ class TrainerCore(Core):
         return {
             "i_learn": "1: store this row, with no answer; 0: answer it",
             "i_ignore": "a bit for each output; 1: this row's target for it is a don't-care",
-            "start": "high for one clock: train from zero on the stored rows",
+            "start": f"high for one clock: train from {'random weights' if self._backprop else 'zero'} on the "
+            "stored rows",
             "seed": "for the random picker; read at start",
             "budget": "the most steps to take; read at start",
             "done": "training has ended; high until the next start or reset",
@@ -121,13 +131,17 @@ class TrainerCore(Core):
 
     def notes(self) -> list[str]:
         clocks, plan = self.clocks, self.plan
+        control = f"{clocks.keep} each time the pocket takes new weights"
+        if self._backprop:
+            control = f"{clocks.restart} each time it starts again from new random weights"
         return [
+            *(self.learner.notes() if self._backprop else []),
             f"It holds up to {plan.capacity} rows and starts with {self.preloaded_rows}, to which reset "
             "returns it. Its weights are zero until it has trained, and it takes no row while it trains."
             + (" Every class counts equally." if plan.settings.balance else ""),
             f"From start to done takes {clocks.fixed} clocks, plus 1 for each draw of the picker, "
             f"{clocks.step} for each step, {clocks.count} for each count of errors, {clocks.counted_row} for "
-            f"each row counted, and {clocks.keep} each time the pocket takes new weights.",
+            f"each row counted, and {control}.",
         ]
 
     def elaborate(self, platform: object) -> Module:
@@ -136,7 +150,7 @@ class TrainerCore(Core):
         m.submodules.learner = learner = self.learner
         plan = self.plan
         referees = [
-            Referee(plan.settings, plan.capacity, plan.learning.classes) for _ in range(plan.learning.groups)
+            Referee(plan.settings, plan.capacity, plan.learning.classes) for _ in learner.o.payload.wrong
         ]
         for group, referee in enumerate(referees):
             m.submodules[f"referee{group}"] = referee
@@ -200,7 +214,7 @@ class TrainerCore(Core):
         self, m: Module, referees: list[Referee], training: Signal, learn: Signal, asked: Signal, quiet: Value
     ) -> None:
         rows, picker, learner, settings = self._memory, self._picker, self.learner, self.plan.settings
-        keeps = settings.rule != "perceptron"
+        keeps = settings.keeps
         counts = settings.rule != "pocket" and not settings.sequential
         budget = Signal(32, reset_less=True)
         timer = Signal(range(max(self._prepare_clocks, self.latency + 1, self.interval)))
@@ -208,6 +222,8 @@ class TrainerCore(Core):
         judged = Signal.like(rows.rows)
         hopeful = Cat(referee.hopeful for referee in referees).any()
         solved = Cat(referee.solved for referee in referees).all()
+
+        restart_due = self._time_restarts(m, budget) if self._backprop else 0
 
         def wait(state: str, clocks: int) -> None:
             m.d.sync += timer.eq(clocks - 1)
@@ -234,8 +250,13 @@ class TrainerCore(Core):
                     m.next = "pick"
             with m.State("pick"):
                 with m.If(asked | solved | picker.empty | (self.steps == budget)):
-                    m.d.comb += learner.restore.eq(keeps)
+                    if keeps:
+                        m.d.comb += learner.restore.eq(1)
                     wait("finish", learner.control_clocks)
+                if self._backprop:
+                    with m.Elif(restart_due):
+                        m.d.comb += [learner.redraw.eq(1), referees[0].clear.eq(1)]
+                        wait("prepare", self._prepare_clocks)
                 with m.Else():
                     m.d.comb += [picker.request.eq(1), rows.fetch.eq(picker.valid), rows.index.eq(picker.row)]
                     with m.If(picker.valid):
@@ -264,8 +285,9 @@ class TrainerCore(Core):
                 with m.If(timer == 0):
                     end_step()
             with m.State("keep"):
-                with m.If(timer == learner.control_clocks - 1):
-                    m.d.comb += learner.keep.eq(Cat(referee.challenging for referee in referees))
+                if keeps:
+                    with m.If(timer == learner.control_clocks - 1):
+                        m.d.comb += learner.keep.eq(Cat(referee.challenging for referee in referees))
                 with m.If(timer == 0):
                     m.d.comb += [referee.settle.eq(1) for referee in referees]
                     m.d.sync += self.trace.valid.eq(1)
@@ -277,6 +299,17 @@ class TrainerCore(Core):
         m.d.comb += training.eq(~phase.ongoing("idle"))
         with m.If(self.start):
             m.d.sync += [asked.eq(1), budget.eq(self.budget), self.done.eq(0)]
+
+    def _time_restarts(self, m: Module, budget: Value) -> Value:
+        """Seeds the random weights. Returns whether new ones are due: at doubling counts, in the first half."""
+        learner, next_restart, in_time = self.learner, Signal(33, reset_less=True), Signal()
+        m.d.comb += [learner.seed.eq(self.seed), learner.reseed.eq(self.start)]
+        m.d.sync += in_time.eq(next_restart <= budget[1:])
+        with m.If(learner.clear):
+            m.d.sync += next_restart.eq(self._memory.rows.shift_left(FIRST_RESTART_BITS))
+        with m.Elif(learner.redraw):
+            m.d.sync += next_restart.eq(next_restart.shift_left(1))
+        return in_time & (self.steps == next_restart)
 
     def _weigh_classes(
         self, m: Module, picker: BalancedPicker, referees: list[Referee], training: Value
@@ -299,10 +332,10 @@ class TrainerCore(Core):
 
 def _traced_values(trace: Any, plan: TrainerPlan) -> dict[str, Value]:
     """How the cross-check sees the weights: the registers in banks, or the write port of their RAM."""
-    if plan.lanes:
-        return {name: Value.cast(getattr(trace, name)) for name in ("write", "address", "data")}
+    if "write" in trace.signature.members:
+        return {name: Value.cast(getattr(trace, name)) for name in trace.signature.members if name != "sums"}
     banks = {}
-    for name in ("weights",) if plan.settings.rule == "perceptron" else ("weights", "pocket"):
+    for name in ("weights", "pocket") if plan.settings.keeps else ("weights",):
         registers = list(getattr(trace, name))
         for bank, first in enumerate(range(0, len(registers), _WEIGHTS_IN_A_BANK)):
             banks[f"{name}{bank}"] = Cat(registers[first : first + _WEIGHTS_IN_A_BANK])

@@ -4,7 +4,8 @@ from amaranth.hdl import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
-from pocketron.golden.picker import COST_BITS, FIRST_WORD, ROTATE_FIRST, ROTATE_SECOND, SHIFT, WARM_UP
+from pocketron.golden.picker import COST_BITS, FIRST_WORD, WARM_UP
+from pocketron.hw.trainer.generator import Generator
 
 
 class Picker(wiring.Component):
@@ -59,26 +60,18 @@ class RandomPicker(Picker):
 
     def _draw_below(self, m: Module, limit: Value, drawing: Value) -> tuple[Value, Value]:
         """The generator of `golden.picker`: this clock's draw, and whether it is below `limit`."""
-        first = Signal(32, reset_less=True)
-        second = Signal(32, reset_less=True)
-        mixed = Signal(32)
-        warm_up = Signal(range(WARM_UP + 1))
-        warming = self.prepare & (warm_up != 0)
-        m.d.comb += mixed.eq(first ^ second)
-        with m.If(self.restart):
-            m.d.sync += [first.eq(FIRST_WORD), second.eq(self.seed), warm_up.eq(WARM_UP)]
-        with m.Elif(drawing | warming):
-            m.d.sync += [
-                first.eq(first.rotate_left(ROTATE_FIRST) ^ mixed ^ mixed.shift_left(SHIFT)),
-                second.eq(mixed.rotate_left(ROTATE_SECOND)),
-                warm_up.eq(warm_up - warming),
-            ]
+        m.submodules.generator = generator = Generator(FIRST_WORD)
+        m.d.comb += [
+            generator.seed.eq(self.seed),
+            generator.restart.eq(self.restart),
+            generator.step.eq(drawing),
+        ]
         highest = Signal(len(limit))
         drawn = Signal(len(limit))
         mask: Value = highest
         for distance in range(len(limit).bit_length()):
             mask |= mask.shift_right(1 << distance)
-        m.d.comb += [highest.eq(limit - 1), drawn.eq(first & mask)]
+        m.d.comb += [highest.eq(limit - 1), drawn.eq(generator.word & mask)]
         return drawn, drawn < limit
 
 

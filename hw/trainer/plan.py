@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from pydantic import ValidationError
 
+from pocketron.golden.backprop.network import Network
 from pocketron.golden.dataset import Rows
 from pocketron.golden.errors import InputError
 from pocketron.golden.inference import checked_rows
-from pocketron.golden.learning import Learning
-from pocketron.golden.model import Model
+from pocketron.golden.learning import Learning, Matrix
+from pocketron.golden.model import Layer, Model
 from pocketron.golden.numbers import Port
 from pocketron.golden.packing import Framing, pack_row
 from pocketron.golden.schema import first_fault
@@ -20,6 +21,7 @@ from pocketron.hw.options import CoreOptions
 from pocketron.hw.trainer.picker import BalancedPicker, Picker, RandomPicker, SequentialPicker
 
 if TYPE_CHECKING:
+    from pocketron.hw.backprop.learner import BackpropLearner
     from pocketron.hw.folded.learner import FoldedLearner
 
 UNTRAINED_CAPACITY = 256  # for a typed or imported model, which has no training set
@@ -27,15 +29,16 @@ UNTRAINED_CAPACITY = 256  # for a typed or imported model, which has no training
 
 @dataclass(frozen=True)
 class TrainerPlan:
-    learning: Learning
+    learning: Learning | Network
     settings: Training
     capacity: int
     lanes: int | None
 
     @classmethod
     def of(cls, model: Model, options: CoreOptions, rows: Rows | None = None) -> Self:
-        learning = Learning.for_trainer(model, options.weight_bits, options.rate)
-        saved = model.training or Training()
+        saved = model.training or Training(rule="backprop" if len(model.layers) > 1 else "ratchet")
+        kind = Network if (options.rule or saved.rule) == "backprop" else Learning
+        learning = kind.for_trainer(model, options.weight_bits, options.rate)
         changes: dict[str, object] = {"weight_bits": learning.weight_bits}
         if options.rule and options.rule != saved.rule:
             changes |= {"rule": options.rule, "order": None}
@@ -57,8 +60,17 @@ class TrainerPlan:
             raise InputError(f"{preloaded} rows do not fit a trainer with --capacity {capacity}")
         return cls(learning, settings, capacity, options.lanes)
 
-    def learner(self) -> "Learner | FoldedLearner":
-        pocket, ignore = self.settings.rule != "perceptron", self.settings.dont_cares
+    def layers(self, weights: Matrix) -> tuple[Layer, ...]:
+        """A model's layers, from the weights that a run ends with."""
+        learning = self.learning
+        return learning.layers(weights) if isinstance(learning, Network) else (learning.layer(weights),)
+
+    def learner(self) -> "Learner | FoldedLearner | BackpropLearner":
+        pocket, ignore = self.settings.keeps, self.settings.dont_cares
+        if isinstance(self.learning, Network):
+            from pocketron.hw.backprop.learner import BackpropLearner
+
+            return BackpropLearner(self.learning, self.lanes, ignore=ignore)
         if self.lanes:
             from pocketron.hw.folded.learner import FoldedLearner
 

@@ -15,6 +15,7 @@ class Referee(wiring.Component):
     `challenging` rises with a step that beats the pocket's run for the first time, and falls when the
     count reaches the pocket's; `hopeful` is its next value. `settle` ends a challenge that has stood.
     The plain perceptron challenges when its run reaches the number of rows, and must have no error.
+    So does backpropagation, but its weights move at every step, so it challenges after every such run.
     """
 
     clear: Signal
@@ -29,7 +30,8 @@ class Referee(wiring.Component):
     solved: Signal
 
     def __init__(self, settings: Training, capacity: int, classes: int) -> None:
-        self._rule, self._capacity = settings.rule, capacity
+        self._restless = settings.rule == "backprop"
+        self._rule, self._capacity = "perceptron" if self._restless else settings.rule, capacity
         self._most_errors = classes << COST_BITS if settings.balance else capacity
         super().__init__(
             {name: In(1) for name in ("clear", "stepped", "counted", "wrong", "settle")}
@@ -49,7 +51,8 @@ class Referee(wiring.Component):
         to_beat = self.rows - 1 if self._rule == "perceptron" else best_run
         m.d.comb += beats_pocket.eq(self.stepped & ~self.wrong & (run == to_beat))
         with m.If(self.stepped):
-            m.d.sync += [run.eq(Mux(self.wrong, 0, run + 1)), tried.eq(~self.wrong & (tried | beats_pocket))]
+            over = self.wrong | beats_pocket if self._restless else self.wrong
+            m.d.sync += [run.eq(Mux(over, 0, run + 1)), tried.eq(~over & (tried | beats_pocket))]
 
         m.d.comb += self.hopeful.eq(self.challenging | (beats_pocket & ~tried))
         m.d.sync += self.challenging.eq(self.hopeful & ~self.settle)

@@ -1,0 +1,1 @@
+"""Backpropagation in fixed point."""

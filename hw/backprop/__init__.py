@@ -1,0 +1,1 @@
+"""Backpropagation on a few multipliers, with the weights in RAM."""

@@ -63,6 +63,11 @@ class Training(Record):
         return self.rule in ("backprop", "genetic")
 
     @property
+    def keeps(self) -> bool:
+        """Whether the rule has a pocket."""
+        return self.rule in ("pocket", "ratchet")
+
+    @property
     def sequential(self) -> bool:
         return self.rule == "perceptron" and self.order != "random"
 
@@ -74,6 +79,8 @@ class Training(Record):
         """The most steps that a run on `rows` rows may take."""
         if self.steps is not None:
             return self.steps
+        if self.rule == "backprop":
+            return max(20 * rows, 50_000)
         usual = min(max(1000 * rows, 10_000), 300_000)
         # The ratchet's counts already read every row; the other rules see rows only in steps.
         return usual if self.rule == "ratchet" else max(usual, 10 * rows)

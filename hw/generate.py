@@ -21,6 +21,10 @@ def build_core(model: Model, options: CoreOptions | None = None, data: Rows | No
         from pocketron.hw.trainer.core import TrainerCore
 
         return TrainerCore(model, options, data)
+    if options.core == "online" and len(model.layers) > 1:
+        from pocketron.hw.backprop.online import BackpropOnlineCore
+
+        return BackpropOnlineCore(model, options)
     if options.core == "online" and options.lanes:
         from pocketron.hw.folded.online import FoldedOnlineCore
 

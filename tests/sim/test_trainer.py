@@ -90,7 +90,7 @@ RULES = {
 def test_every_rule_and_shape_equals_the_golden_model(rule, shape):
     data = random_dataset(len(rule), noise=0 if rule == "at random" else 0.2, **SHAPES[shape])
     trained = train(
-        data, Training(steps=120, seed=7, weight_bits=5 if rule == "pocket" else None, **RULES[rule])
+        data, Training(steps=120, seed=7, weight_bits=4 if rule == "pocket" else None, **RULES[rule])
     )
     check = verify(trained.model, TRAINER, data, on="amaranth")
     assert check.ok and check.compared == trained.steps and check.trained.saturated == trained.saturated

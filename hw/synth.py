@@ -70,20 +70,33 @@ class Figures:
         return [name for name, count in self.used.items() if count > self.available[name]]
 
 
-def measure(verilog_text: str, top: str, device: str = "hx8k", logic_only: bool = False) -> Figures:
+def measure(
+    verilog_text: str,
+    top: str,
+    device: str = "hx8k",
+    logic_only: bool = False,
+    *,
+    prelude: str = "",
+    route: bool = True,
+    timeout: float = _TIMEOUT_SECONDS,
+) -> Figures:
     """Place and route `top` with seed 1. Results are cached by content.
 
     A frame feeds every input from one shift register and registers every output, so that pins limit
-    nothing and every path is timed. With `logic_only`, RAM and multiplier blocks are off.
+    nothing and every path is timed. With `logic_only`, RAM and multiplier blocks are off. `prelude` is Yosys
+    commands to run before synthesis. Without `route`, cells are only packed and counted, so there is no
+    clock rate. `timeout` is for nextpnr.
     """
     versions = _tool_versions(device_named(device).family)
 
     def build(entry: Path) -> None:
         with tempfile.TemporaryDirectory() as folder:
-            _synthesise(Path(folder), verilog_text, top, DEVICES[device], logic_only)
-            (entry / "figures.json").write_text(json.dumps(asdict(_place_and_route(Path(folder), device))))
+            _synthesise(Path(folder), verilog_text, top, DEVICES[device], logic_only, prelude)
+            figures = _place_and_route(Path(folder), device, route, timeout)
+        (entry / "figures.json").write_text(json.dumps(asdict(figures)))
 
-    entry = built_once(cache_entry("synth", verilog_text, top, device, str(logic_only), *versions), build)
+    settings = str((top, device, logic_only, prelude, route, versions))
+    entry = built_once(cache_entry("synth", verilog_text, settings), build)
     return Figures(**json.loads((entry / "figures.json").read_bytes()))
 
 
@@ -102,7 +115,9 @@ def _tool_versions(family: str) -> list[str]:
         ) from None
 
 
-def _synthesise(work: Path, verilog_text: str, top: str, device: Device, logic_only: bool) -> None:
+def _synthesise(
+    work: Path, verilog_text: str, top: str, device: Device, logic_only: bool, prelude: str = ""
+) -> None:
     def yosys(*commands: str) -> None:
         run_yowasp("yosys", "-q", "-p", "; ".join(commands), cwd=work, timeout=_TIMEOUT_SECONDS)
 
@@ -117,6 +132,7 @@ def _synthesise(work: Path, verilog_text: str, top: str, device: Device, logic_o
         f"hierarchy -top {frame}",
         "proc",
         *(("memory_collect", "memory_map") if logic_only else ()),
+        *filter(None, [prelude.strip("; ")]),
         f"synth_{device.family} {device.logic_flags if logic_only else device.block_flags} "
         f"-top {frame} -json net.json",
     )
@@ -151,26 +167,33 @@ def _frame(name: str, top: str, ports: dict[str, tuple[str, int]]) -> str:
     return "\n  ".join(lines) + "\nendmodule\n"
 
 
-def _place_and_route(work: Path, name: str) -> Figures:
+def _place_and_route(work: Path, name: str, route: bool, timeout: float) -> Figures:
     device, log = DEVICES[name], work / "nextpnr.log"
     try:
         run_yowasp(
             f"nextpnr-{device.family}", *device.part, "--json", "net.json", "--seed", "1",
-            "--timing-allow-fail", "--report", "report.json", "--log", log.name, "--quiet",
-            cwd=work, timeout=_TIMEOUT_SECONDS,
+            "--timing-allow-fail", "--log", log.name, "--quiet",
+            *(("--report", "report.json") if route else ("--pack-only",)),
+            cwd=work, timeout=timeout,
         )  # fmt: skip
     except ToolError:
         # No report is written for a design that does not fit, but the log has its size.
         text = log.read_text() if log.exists() else ""
-        usage = {kind: (int(n), int(of)) for kind, n, of in re.findall(r"(\w+): +(\d+)/ *(\d+) +\d+%", text)}
-        figures = _figures(name, usage, fits=False, fmax=None)
+        figures = _figures(name, _logged_usage(text), fits=False, fmax=None)
         if figures.overused or re.search(r"ERROR: (Unable to (find|place)|Failed to (expand|route))", text):
             return figures
         raise
+    if not route:
+        usage = _logged_usage(log.read_text())
+        return _figures(name, usage, fits=all(count <= total for count, total in usage.values()), fmax=None)
     report = json.loads((work / "report.json").read_bytes())
     usage = {kind: (entry["used"], entry["available"]) for kind, entry in report["utilization"].items()}
     fmax = min((round(clock["achieved"], 1) for clock in report["fmax"].values()), default=None)
     return _figures(name, usage, fits=True, fmax=fmax)
+
+
+def _logged_usage(log: str) -> dict[str, tuple[int, int]]:
+    return {kind: (int(n), int(of)) for kind, n, of in re.findall(r"(\w+): +(\d+)/ *(\d+) +\d+%", log)}
 
 
 def _figures(device: str, usage: dict[str, tuple[int, int]], *, fits: bool, fmax: float | None) -> Figures:

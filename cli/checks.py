@@ -27,6 +27,8 @@ def check_facts(check: Check) -> dict[str, Any]:
 def check_lines(core: str, check: Check) -> list[str]:
     compared = counted(check.compared, check.unit.removesuffix("s"))
     simulation = f"{counted(check.cycles, 'clock')} simulated on {check.simulator}"
+    if check.simulator == "log":
+        simulation = "from the log"
     if check.ok:
         lines = [f"The {core} core equals the golden model on {compared} ({simulation})."]
     else:

@@ -194,6 +194,12 @@ def checked(kind: type[R], values: dict[str, Any]) -> R:
         raise InputError(f"{_flag(name)}: {cause}" if name in values else first_fault(error)) from None
 
 
+def refuse_given(values: dict[str, Any], cause: str) -> None:
+    """Refuse the first of these options that the user gave."""
+    for name in _given(values):
+        raise InputError(f"{_flag(name)} {cause}")
+
+
 def _given(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None and value is not False}
 

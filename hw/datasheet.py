@@ -15,6 +15,7 @@ TRACE_MACRO = "POCKETRON_TRACE"
 SETTINGS_TITLE = "Settings (pocketron verify reads these and the ports)"
 PORTS_TITLE = "Ports (direction, name, bits)"
 MAX_VERILOG_BYTES = 2**29
+_HEADER_SEARCH_BYTES = 2**20
 
 
 class VerilogPort(Record):
@@ -34,6 +35,7 @@ class Datasheet(Record):
     interval: int = Field(1, ge=1, le=2**24)
     inputs_per_beat: int = Field(ge=1)
     preloaded_rows: int = Field(0, ge=0)
+    fixed_timing: bool = True  # else `latency` and `interval` are only the most that were seen
 
     @property
     def module(self) -> str:
@@ -46,7 +48,8 @@ class Datasheet(Record):
     def settings(self) -> dict[str, object]:
         options = self.options.model_dump(exclude_none=True, exclude={"latency"})
         own = self.model_dump(
-            exclude={"options", "ports"} | (set() if self.preloaded_rows else {"preloaded_rows"})
+            exclude={"options", "ports", "fixed_timing"}
+            | (set() if self.preloaded_rows else {"preloaded_rows"})
         )
         return {"module": self.module} | options | own
 
@@ -57,7 +60,7 @@ class Datasheet(Record):
         ports = [VerilogPort(direction=direction, name=name, bits=bits) for direction, name, bits in lines]
         if not re.search(rf"^\s*`ifdef {TRACE_MACRO}", text, re.M):
             ports = [port for port in ports if not port.is_trace]
-        own = {key: settings.pop(key) for key in cls.model_fields if key in settings}
+        own = {key: settings.pop(key) for key in cls.model_fields.keys() - {"fixed_timing"} & settings.keys()}
         return cls.model_validate(own | {"options": settings, "ports": ports})
 
 
@@ -67,6 +70,12 @@ class Design:
 
     text: str
     datasheet: Datasheet
+
+
+def has_header(path: Path) -> bool:
+    """Whether this is a generated file, as opposed to a design of the user's own."""
+    with path.open("rb") as file:
+        return SETTINGS_TITLE.encode() in file.read(_HEADER_SEARCH_BYTES)
 
 
 def read_design(path: Path | str) -> Design:

@@ -29,7 +29,7 @@ RESERVED = frozenset(
 
 _NAME = re.compile(r"(?<![\w'$])[A-Za-z_]\w*")
 _ESCAPED = re.compile(r"\\(\S+) ")
-_WIRE = re.compile(r"  wire (?:signed )?(?:\[\d+:\d+\] )?(\w+);")
+_WIRE = re.compile(r"  wire (?:signed )?(?:\[-?\d+:\d+\] )?(\w+);")
 _ASSIGN = re.compile(r"  assign (\w+) = (.*);")
 _MODULE = re.compile(r"^module .*?^endmodule\n", re.M | re.S)
 

@@ -11,16 +11,14 @@ class Mismatch:
     """The first place at which hardware and golden model differ."""
 
     place: str  # such as "step 12" or "row 3"
-    clock: int
+    clock: int | None  # None where no clocks are counted, as in a log
     signal: str
     expected: object
     found: object
 
     def __str__(self) -> str:
-        return (
-            f"{self.place}, clock {self.clock}: {self.signal} is {self.found} in hardware, "
-            f"but {self.expected} in the golden model"
-        )
+        place = self.place if self.clock is None else f"{self.place}, clock {self.clock}"
+        return f"{place}: {self.signal} is {self.found} in hardware, but {self.expected} in the golden model"
 
 
 class MismatchError(Exception):

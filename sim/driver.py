@@ -14,19 +14,25 @@ from pocketron.sim.session import Session, Table
 _START_UP_CLOCKS = 1024
 
 
-def check_ports(model: Model, datasheet: Datasheet) -> None:
-    """Refuse a Verilog file whose ports cannot be those of this model."""
-    prefixes = ("", "") if datasheet.options.bus == "none" else ("i_", "o_")
-    framing = Framing(model.inputs.ports, datasheet.inputs_per_beat)
+def port_widths(model: Model, datasheet: Datasheet) -> dict[str, int]:
+    """The ports without which a core for this model cannot be driven."""
+    options = datasheet.options
+    prefixes = ("", "") if options.bus == "none" else ("i_", "o_")
+    per_beat = datasheet.inputs_per_beat if options.lanes else model.inputs.count
     needed = {
-        f"{prefixes[0]}x": framing.width,
+        f"{prefixes[0]}x": Framing(model.inputs.ports, per_beat).width,
         f"{prefixes[1]}y": sum(port.bits for port in model.output_ports),
     }
-    if datasheet.options.bus != "none":
-        needed |= dict.fromkeys(("rst", "i_valid", "i_ready", "o_valid", "o_ready"), 1)
-    if datasheet.options.core != "frozen":
-        needed |= {"i_target": sum(_target_widths(model)), "i_learn": 1}
-    for name, bits in needed.items():
+    if options.bus != "none":
+        needed |= dict.fromkeys(("i_valid", "i_ready", "o_valid"), 1)
+    if options.core != "frozen":
+        needed |= {"i_target": sum(target_widths(model)), "i_learn": 1}
+    return needed
+
+
+def check_ports(model: Model, datasheet: Datasheet) -> None:
+    """Refuse a Verilog file whose ports cannot be those of this model."""
+    for name, bits in port_widths(model, datasheet).items():
         if (found := datasheet.widths.get(name)) != bits:
             has = f"a {found}-bit port {name}" if found else f"no port {name}"
             raise InputError(f"the Verilog's header lists {has}, but this model needs one of {bits} bits")
@@ -44,7 +50,7 @@ class Driver:
 
     def reset(self) -> Table:
         self.answers = 0
-        return self.session.commands(1, rst=1, mark=1)
+        return self.session.commands(1, rst=1, mark=self.streams)
 
     def idle(self, clocks: int) -> Table:
         return self.session.commands(1, limit=clocks - 1, mark=1)
@@ -55,10 +61,10 @@ class Driver:
         commands = self.session.commands(len(x) * beats)
         commands.set_fields("i_x" if self.streams else "x", self.framing.slots, self.framing.codes(x))
         if not self.streams:
-            return commands.set(mark=1)
+            return commands
         if targets is not None:
             targets = np.repeat(targets, beats, axis=0)
-            commands.set_fields("i_target", _target_widths(self.model), np.maximum(targets, 0))
+            commands.set_fields("i_target", target_widths(self.model), np.maximum(targets, 0))
             if "i_ignore" in self.sheet.widths:
                 commands.set_fields("i_ignore", [1] * targets.shape[1], (targets < 0).astype(np.int8))
         learn = np.repeat(learn, beats) if isinstance(learn, np.ndarray) else learn
@@ -83,8 +89,9 @@ class Driver:
     def ask(self, x: Ints) -> Ints:
         """The hardware's answers `[row, output]`."""
         if not self.streams:
-            flush = self.session.commands(self.sheet.latency, mark=1)
-            return self.outputs(self.session.run(self.rows(x), flush))[self.sheet.latency :]
+            commands = Table.joined([self.rows(x), self.session.commands(self.sheet.latency)])
+            due = np.arange(len(commands)) >= self.sheet.latency  # before that, `y` may be unknown
+            return self.outputs(self.session.run(commands.set(mark=due)))
         records = self.session.run(self.rows(x), self.drain(len(x)))
         answers = self.outputs(records.pick(transfers(records)))
         if len(answers) != len(x):
@@ -99,6 +106,6 @@ def transfers(records: Table, stream: str = "o") -> np.ndarray:
     return (records[f"{stream}_valid"] & records["o_ready"]) == 1
 
 
-def _target_widths(model: Model) -> list[int]:
+def target_widths(model: Model) -> list[int]:
     neurons = model.layers[-1].neurons
     return [Port.holding(Span(0, neurons - 1)).bits] if model.activation == "argmax" else [1] * neurons

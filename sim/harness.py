@@ -114,7 +114,7 @@ class Harness(wiring.Component):
         ended = Signal()
         timed_out = Signal()
         event = Signal()
-        answered = high("o_valid", "o_ready") + high("r_valid", "r_ready")
+        answered = (high("o_valid") & o_ready) + high("r_valid", "r_ready")
         goals = Cat(
             0,
             high("i_valid", "i_ready") | high("w_valid", "w_ready"),
@@ -123,7 +123,9 @@ class Harness(wiring.Component):
         )
         traced = (high("trace_valid") | high("trace_write")) & ~command["untraced"]
         m.d.comb += [
-            o_ready.eq((age >= command["hold"]) & (noise[:4] >= command["stall"])),
+            o_ready.eq(
+                (age >= command["hold"]) & (noise[:4] >= command["stall"]) if "o_ready" in pins else 1
+            ),
             reached.eq(goals.bit_select(command["until"], 1)),
             ended.eq(reached | (age == command["limit"])),
             timed_out.eq(ended & ~reached & (command["until"] != Until.LIMIT)),

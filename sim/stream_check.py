@@ -67,7 +67,8 @@ class StreamCheck:
         assert sample is not None
         if self.driver.streams and self.check.ok:
             self.stress(sample)
-            self.reset_in_mid_stream(sample)
+            if "rst" in self.driver.sheet.widths:
+                self.reset_in_mid_stream(sample)
         return sample
 
     def stress(self, batch: Batch) -> None:
@@ -120,7 +121,7 @@ class StreamCheck:
             clocks = driver.session.clock + driver.sheet.latency + np.arange(count)
             self._compare_answers(batch, expected, driver.ask(batch.x), clocks, at)
             return
-        timed = not (stall or hold or gaps or batch.learn.any())
+        timed = driver.sheet.fixed_timing and not (stall or hold or gaps or batch.learn.any())
         commands = driver.rows(batch.x, batch.targets, batch.learn).set(stall=stall, hold=hold, mark=timed)
         if gaps:
             commands = self._with_gaps(commands, gaps)

@@ -5,8 +5,6 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from pocketron.golden.dataset import Rows
 from pocketron.golden.errors import InputError
 from pocketron.golden.inference import checked_rows
@@ -25,8 +23,6 @@ from pocketron.sim.stream_check import Batch, FixedReference, StreamCheck
 from pocketron.sim.waveform import vcd_watcher
 
 _CLOCKS_BEFORE_MISMATCH, _CLOCKS_AFTER_MISMATCH = 48, 8
-_MOST_QUERIES = 4096  # of a trainer's own rows, once it is done
-_STEPS_FOR_EACH_MADE_UP_ROW = 20
 
 
 @dataclass(frozen=True)
@@ -85,11 +81,8 @@ def verify(
     with vcd_watcher(vcd, device.datasheet) if vcd else nullcontext() as whole_run:
         check = play([*watchers, whole_run] if whole_run else watchers, progress)
     check.waveform = vcd
-    if check.first and mismatch_vcd and not vcd:
-        window = (
-            max(check.first.clock - _CLOCKS_BEFORE_MISMATCH, 0),
-            check.first.clock + _CLOCKS_AFTER_MISMATCH,
-        )
+    if check.first and (clock := check.first.clock) is not None and mismatch_vcd and not vcd:
+        window = max(clock - _CLOCKS_BEFORE_MISMATCH, 0), clock + _CLOCKS_AFTER_MISMATCH
         with vcd_watcher(mismatch_vcd, device.datasheet, *window) as watching:
             play([watching], None)
         check.waveform = mismatch_vcd
@@ -132,36 +125,15 @@ def _streaming(model: Model, device: Device, data: Rows | None, rows: int | None
 def _training(
     model: Model, device: Device, data: Rows | None, rows: int | None, seed: int, steps: int | None
 ) -> _Scenario:
-    from pocketron.hw.trainer.core import TrainerCore
-    from pocketron.sim.online_check import noisy_targets
-    from pocketron.sim.trainer_check import Job, TrainerCheck
+    from pocketron.sim.trainer_check import TrainerCheck
+    from pocketron.sim.training_job import training_job
 
-    sheet = device.datasheet
-    core = device.core if isinstance(device.core, TrainerCore) else TrainerCore(model, sheet.options)
-    if data is None:
-        if sheet.preloaded_rows:
-            raise InputError(
-                f"the trainer holds {sheet.preloaded_rows} preloaded rows; give the same DATA to check it"
-            )
-        queries, random = np.concatenate(list(stimulus(model, rows, seed))), np.random.default_rng(seed)
-        x = queries[random.permutation(len(queries))[: core.plan.capacity]]
-        targets = noisy_targets(model, x, random)
-        budget = max(_STEPS_FOR_EACH_MADE_UP_ROW * len(x), 500)
-    elif data.targets is None:
-        raise InputError("a trainer's rows need their targets, and these have no target column")
-    else:
-        x, targets, queries = data.x, data.targets, data.x[:_MOST_QUERIES]
-        budget = core.plan.settings.budget(len(x))
-    if len(x) > core.plan.capacity:
-        raise InputError(f"{len(x)} rows do not fit a trainer with --capacity {core.plan.capacity}")
-    if (targets < 0).any() and "i_ignore" not in sheet.widths:
-        raise InputError(
-            "these rows have don't-cares, but the model, and so its trainer, was made without any"
-        )
-    job = Job(x, targets, seed, budget if steps is None else steps, queries)
+    core, job = training_job(model, device, data, rows, seed, steps)
     clocks = job.clocks(core)
 
     def play(driver: Driver, check: Check, progress: Callable[[int], None]) -> None:
         TrainerCheck(driver, check, core).run(job, clocks, progress)
 
-    return _Scenario(play, job.budget, clocks + (len(x) + len(queries) + 200) * sheet.interval)
+    return _Scenario(
+        play, job.budget, clocks + (len(job.x) + len(job.queries) + 200) * device.datasheet.interval
+    )

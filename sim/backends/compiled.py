@@ -26,8 +26,8 @@ _LOOP = files(__package__).joinpath("clock_loop.cc").read_text()
 _LIBRARY = "harness.so"
 _SCRIPT = (
     f"read_verilog -sv -D{TRACE_MACRO} {' '.join(FILES)}; hierarchy -check -top {NAME}; proc; flatten; "
-    "delete t:$print t:$check; "
-    "opt -full; splitnets -driver; opt_clean -purge; write_cxxrtl -g0 -noproc -noflatten -nohierarchy harness.cc"
+    "delete t:$print t:$check; opt -full; splitnets -driver; opt_clean -purge; "
+    "write_cxxrtl -g0 -noproc -noflatten -nohierarchy harness.cc"
 )
 _FLAGS = (
     "-std=c++17 -O2 -g0 -w -fPIC -DNDEBUG -DCXXRTL_NDEBUG -fno-semantic-interposition -fno-vectorize "

@@ -36,9 +36,8 @@ def with_fault(options, port, value):
     bits = design.datasheet.widths[port]
     wires = f"wire [{bits - 1}:0] good; reg [15:0] t = 0; always @(posedge clk) t <= t + 1;"
     wiring = re.sub(rf"\({port}\)", "(good)", wiring)
-    return from_text(
-        f"{head}\n);\n{wires}\n{design.datasheet.module}_logic core ({wiring}assign {port} = {value};\nendmodule{rest}"
-    )
+    instance = f"{design.datasheet.module}_logic core ({wiring}"
+    return from_text(f"{head}\n);\n{wires}\n{instance}assign {port} = {value};\nendmodule{rest}")
 
 
 @pytest.mark.parametrize("on", simulators("icarus", "compiled"))

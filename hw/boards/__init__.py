@@ -1,0 +1,1 @@
+"""Bitstreams and vendor projects for the boards of amaranth-boards."""

@@ -1,0 +1,1 @@
+"""Buses around a stream core: its registers, AXI and the serial link."""

@@ -3,10 +3,12 @@
 from pocketron.golden.data.arrays import encode_arrays, fit_arrays, fit_inputs
 from pocketron.golden.data.describe import describe_inputs, format_answers, input_names, output_labels
 from pocketron.golden.data.encoding import Rows
+from pocketron.golden.data.lines import LineReader, parse_row, parse_rows
 from pocketron.golden.data.loading import TrainingData, load_training
-from pocketron.golden.data.rows import load_rows, parse_row, parse_rows
+from pocketron.golden.data.rows import load_rows
 
 __all__ = [
+    "LineReader",
     "Rows",
     "TrainingData",
     "describe_inputs",

@@ -153,7 +153,7 @@ class Words:
         if any(bad):
             rows = self.spread(bad, bool)
             if spelling.is_ambiguous(self.texts[self.codes[rows.argmax()]], self.mark):
-                self.refuse(rows, "could be a decimal or thousands; save the numbers without thousands marks")
+                self.refuse(rows, spelling.AMBIGUOUS)
             self.refuse(rows, "is not a plain number, but this is a column of numbers")
         values = [value or 0 for value in self.values]
         whole = all(isinstance(value, int) for value in values)

@@ -29,17 +29,13 @@ def match_columns(
     chosen = [] if target is None else [find_target(sheet.name, sheet.names, target)]
     used = [column.name for column in columns if column.inputs]
     found = find_names(sheet.names, used) if sheet.has_header else [None] * len(used)
-    absent = [name for name, at in zip(used, found, strict=True) if at is None]
     inputs = [at for at in found if at is not None]
-    if not absent:
+    if None not in found:
         spare = sorted(set(range(len(sheet.fields))) - set(inputs))
         named = find_names([sheet.names[at] for at in spare], [output.name for output in outputs])
         targets = chosen or ([] if None in named else [spare[at] for at in named if at is not None])
     elif sheet.has_header and not is_made_up(used, inputs):
-        raise InputError(
-            f"{sheet.name}: the model needs {'a column' if len(absent) == 1 else 'columns'} named "
-            f"{listed(absent)}, but the header has {listed(sheet.names)}"
-        )
+        raise absent_columns(sheet.name, used, sheet.names)
     else:
         inputs, targets = by_position(sheet.name, len(sheet.fields), columns, outputs, chosen)
     return Match([sheet.fields[at] for at in inputs], [sheet.fields[at] for at in targets])
@@ -50,6 +46,14 @@ def find_names(names: Sequence[str], wanted: Sequence[str]) -> list[int | None]:
     exact = {name: at for at, name in enumerate(names)}
     loose = {name_key(name): at for at, name in enumerate(names)}
     return [exact.get(name, loose.get(name_key(name))) for name in wanted]
+
+
+def absent_columns(place: str, wanted: Sequence[str], names: Sequence[str]) -> InputError:
+    absent = [name for name, at in zip(wanted, find_names(names, wanted), strict=True) if at is None]
+    return InputError(
+        f"{place}: the model needs {'a column' if len(absent) == 1 else 'columns'} named "
+        f"{listed(absent)}, but the header has {listed(names)}"
+    )
 
 
 def is_made_up(names: Sequence[str], matched: Sequence[int] = ()) -> bool:

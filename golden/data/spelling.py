@@ -12,6 +12,7 @@ from typing import Literal
 # have semicolons between cells, which is the sign of a country where 1,234 is a little over one.
 DecimalMark = Literal["point", "comma", "either", "semicolon"]
 
+AMBIGUOUS = "could be a decimal or thousands; save the numbers without thousands marks"
 BLANK = ("", "?")
 MISSING = frozenset((*BLANK, "na", "n/a", "#n/a", "nan", "null"))
 _YES_NO_FAMILIES = (
@@ -26,7 +27,7 @@ _HEX = re.compile(r"0x[0-9a-f]{1,15}")
 _COMMA_GROUPS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _POINT_GROUPS = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?")
 _SPACE_GROUPS = re.compile(r"[-+]?[1-9]\d{0,2}([ '\u2019]\d{3})+([.,]\d*)?")
-_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_TWO_READINGS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u200b": None, "\ufeff": None})
 
@@ -61,7 +62,7 @@ def number(text: str, mark: DecimalMark = "point") -> int | float | None:
 def is_ambiguous(text: str, mark: DecimalMark) -> bool:
     """Whether the mark in a number such as 1,234 could as well group thousands as start a fraction."""
     doubtful = {"comma": ".", "either": ","}.get(mark)
-    return doubtful is not None and doubtful in text and bool(_AMBIGUOUS.fullmatch(text.strip()))
+    return doubtful is not None and doubtful in text and bool(_TWO_READINGS.fullmatch(text.strip()))
 
 
 def decimal_mark(cells: Iterable[str], separator: str) -> DecimalMark:
@@ -69,7 +70,7 @@ def decimal_mark(cells: Iterable[str], separator: str) -> DecimalMark:
     votes = {".": 0, ",": 0}
     for cell in map(str.strip, cells):
         last = "." if cell.rfind(".") > cell.rfind(",") else ","
-        if cell.count(last) == 1 and not _AMBIGUOUS.fullmatch(cell):
+        if cell.count(last) == 1 and not _TWO_READINGS.fullmatch(cell):
             votes[last] += number(cell, "point" if last == "." else "comma") is not None
     if any(votes.values()):
         return "comma" if votes[","] > votes["."] else "point"
@@ -108,6 +109,6 @@ def listed(texts: Collection[str], most: int = 8) -> str:
 def _with_point(text: str, mark: DecimalMark) -> str:
     if _SPACE_GROUPS.fullmatch(text):
         text = re.sub(r"[ '\u2019]", "", text)
-    if mark == "point" or (_COMMA_GROUPS.fullmatch(text) and not _AMBIGUOUS.fullmatch(text)):
+    if mark == "point" or (_COMMA_GROUPS.fullmatch(text) and not _TWO_READINGS.fullmatch(text)):
         return text.replace(",", "") if _COMMA_GROUPS.fullmatch(text) else text
     return (text.replace(".", "") if _POINT_GROUPS.fullmatch(text) else text).replace(",", ".")

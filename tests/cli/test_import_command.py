@@ -78,7 +78,7 @@ def test_stated_ports_stand_in_for_sample_rows(rows, capsys):
         (["model.onnx", "numbered.csv"], "choose the column of labels with --target"),
         (["model.onnx", "rows.csv", "--labels", "a,A"], "2 different names"),
         (["model.onnx", "rows.csv", "--rate", 0.3], "--rate: must be a power of two"),
-        (["model.onnx", "rows.csv", "--weight-bits", 62, "--input-bits", 32], "past the limit of 64"),
+        (["model.onnx", "rows.csv", "--weight-bits", 62, "--input-bits", 24], "past the limit of 64"),
         (["model.onnx", "rows.csv", "--input-kind", "bipolar"], "only one of"),
         (["model.onnx", "--input-kind", "signed"], "with --input-bits"),
         (["model.onnx", "--input-range", 1, 1], "a higher one"),

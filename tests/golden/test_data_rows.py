@@ -5,6 +5,7 @@ from pydantic import ValidationError
 
 from pocketron.golden.columns import Column
 from pocketron.golden.data import (
+    LineReader,
     describe_inputs,
     format_answers,
     load_rows,
@@ -94,6 +95,32 @@ def test_what_was_changed_is_reported(tmp_path, model):
 )
 def test_typed_rows(model, line):
     assert parse_row(model, line).x.tolist() == PORTS[:1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ON,extra,Real_Size,colour,count\n1,q,2.5,Dark Blue,900\n,,,,\n0,q,.5,red,100,\n",
+        'count,real size,colour,on,note\n900,2.5,dark blue,yes,"a;\tb"\n100,0.5,red,no,a;b',
+        "```\n900;2,5;dark blue;1\r100;0,5;red;0\r\n```",
+    ],
+)
+def test_piped_files_are_read_as_files_are_however_they_arrive(model, text):
+    reader = LineReader(model)
+    assert [row for line in text.split("\n") for row in reader.parse([line]).x.tolist()] == PORTS
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        (["count,real size,colour"], "line 1: the model needs a column named 'on'"),
+        (["count,real size,colour,on", "900,2.5,dark blue"], "line 2: 3 values, but the header has 4"),
+        (["1.900;2,5;red;no"], "line 1: '1.900' could be a decimal or thousands"),
+    ],
+)
+def test_piped_rows_that_could_be_misread_are_refused(model, lines, message):
+    with pytest.raises(InputError, match=message):
+        LineReader(model).parse(lines)
 
 
 def test_the_training_file_can_be_piped(model):

@@ -8,7 +8,7 @@ from pocketron.golden.numbers import Ints, Port, Span
 from pocketron.golden.packing import Framing
 from pocketron.hw.datasheet import Datasheet
 from pocketron.sim.check import Mismatch, MismatchError
-from pocketron.sim.harness import Until
+from pocketron.sim.harness import Until, command_layout
 from pocketron.sim.session import Session, Table
 
 _START_UP_CLOCKS = 1024
@@ -38,15 +38,34 @@ def check_ports(model: Model, datasheet: Datasheet) -> None:
             raise InputError(f"the Verilog's header lists {has}, but this model needs one of {bits} bits")
 
 
+def patience(model: Model, datasheet: Datasheet) -> int:
+    """The clocks to wait for a core. One with weights in RAM may first have to restore each of them."""
+    weights = sum(layer.neurons * (len(layer.weights[0]) + 1) for layer in model.layers)
+    return _START_UP_CLOCKS + 4 * weights + 256 * (datasheet.latency + datasheet.interval)
+
+
+def row_beats(
+    model: Model, datasheet: Datasheet, x: Ints, targets: Ints | None, learn: np.ndarray | int
+) -> Table:
+    """A command for each beat of these rows, with only the data ports set."""
+    framing, widths = Framing(model.inputs.ports, datasheet.inputs_per_beat), datasheet.widths
+    beats = Table.blank(command_layout(datasheet), len(x) * framing.beats)
+    beats.set_fields("i_x" if "i_x" in widths else "x", framing.slots, framing.codes(x))
+    if targets is not None:
+        targets = np.repeat(targets, framing.beats, axis=0)
+        beats.set_fields("i_target", target_widths(model), np.maximum(targets, 0))
+        if "i_ignore" in widths:
+            beats.set_fields("i_ignore", [1] * targets.shape[1], (targets < 0).astype(np.int8))
+    return beats.set(i_learn=np.repeat(learn, framing.beats) if isinstance(learn, np.ndarray) else learn)
+
+
 class Driver:
     def __init__(self, session: Session, model: Model) -> None:
         self.session, self.model, self.sheet = session, model, session.datasheet
         self.framing = Framing(model.inputs.ports, self.sheet.inputs_per_beat)
         self.streams = self.sheet.options.bus != "none"
         self.answers = 0  # that the core owes or has given since reset
-        # A core with weights in RAM may first have to restore each of them.
-        weights = sum(layer.neurons * (len(layer.weights[0]) + 1) for layer in model.layers)
-        self.patience = _START_UP_CLOCKS + 4 * weights + 256 * (self.sheet.latency + self.sheet.interval)
+        self.patience = patience(model, self.sheet)
 
     def reset(self) -> Table:
         self.answers = 0
@@ -57,18 +76,8 @@ class Driver:
 
     def rows(self, x: Ints, targets: Ints | None = None, learn: np.ndarray | int = 0) -> Table:
         """A command for each beat, which offers it until it is taken."""
-        beats = self.framing.beats
-        commands = self.session.commands(len(x) * beats)
-        commands.set_fields("i_x" if self.streams else "x", self.framing.slots, self.framing.codes(x))
-        if not self.streams:
-            return commands
-        if targets is not None:
-            targets = np.repeat(targets, beats, axis=0)
-            commands.set_fields("i_target", target_widths(self.model), np.maximum(targets, 0))
-            if "i_ignore" in self.sheet.widths:
-                commands.set_fields("i_ignore", [1] * targets.shape[1], (targets < 0).astype(np.int8))
-        learn = np.repeat(learn, beats) if isinstance(learn, np.ndarray) else learn
-        return commands.set(i_valid=1, i_learn=learn, until=Until.TAKEN, limit=self.patience)
+        beats = row_beats(self.model, self.sheet, x, targets, learn)
+        return beats.set(i_valid=1, until=Until.TAKEN, limit=self.patience) if self.streams else beats
 
     def drain(self, more_answers: int, stall: int = 0) -> Table:
         """Wait for the answers, and a little longer in case there are too many."""

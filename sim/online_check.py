@@ -15,6 +15,7 @@ from pocketron.golden.model import Model
 from pocketron.golden.numbers import Ints, Span
 from pocketron.golden.online import OnlineLearner
 from pocketron.hw.backprop.readback import NetworkReadback
+from pocketron.hw.options import CoreOptions
 from pocketron.hw.readback import Readback
 from pocketron.sim.check import Check, Mismatch, MismatchError
 from pocketron.sim.driver import Driver, transfers
@@ -44,35 +45,31 @@ def online_batches(model: Model, blocks: Iterable[Ints], data: Rows | None, seed
         first += len(x)
 
 
+def golden_learners(model: Model, options: CoreOptions) -> Callable[[], OnlineLearner | OnlineNetwork]:
+    """Each call of the result gives the golden side of an online core, as it is after a reset."""
+    if len(model.layers) > 1:
+        return partial(OnlineNetwork, Network.for_online(model, options.weight_bits, options.rate))
+    return partial(OnlineLearner, Learning.for_online(model, options.weight_bits, options.rate))
+
+
 def check_online(
     driver: Driver, check: Check, batches: Iterable[Batch], seed: int, progress: Callable[[int], None]
 ) -> None:
-    model, options = driver.model, driver.sheet.options
-    after_reset: Callable[[], OnlineLearner | OnlineNetwork]
-    port: Readback
-    spans: tuple[Span, ...]
-    if len(model.layers) > 1:
-        network = Network.for_online(model, options.weight_bits, options.rate)
-        after_reset, port = partial(OnlineNetwork, network), NetworkReadback(network)
-        spans = (Span.of_signed(network.stored_bits),) * 2
-    else:
-        learning = Learning.for_online(model, options.weight_bits, options.rate)
-        after_reset, port = partial(OnlineLearner, learning), Readback(learning)
-        spans = learning.weight_spans[:2]
-    stream = StreamCheck(driver, check, after_reset, seed)
+    stream = StreamCheck(driver, check, golden_learners(driver.model, driver.sheet.options), seed)
     sample = stream.run(batches, progress)
-    if check.ok and options.readback:
-        _check_readback(stream, port, spans, sample, np.random.default_rng(seed))
+    if check.ok and driver.sheet.options.readback:
+        _check_readback(stream, sample, np.random.default_rng(seed))
 
 
-def _check_readback(
-    stream: StreamCheck, port: Readback, spans: tuple[Span, ...], sample: Batch, random: np.random.Generator
-) -> None:
-    """Swap every weight for one at or near a limit, learn on from there, and read them all again.
-
-    `spans` are those of a bias weight and of any other.
-    """
+def _check_readback(stream: StreamCheck, sample: Batch, random: np.random.Generator) -> None:
+    """Swap every weight for one at or near a limit, learn on from there, and read them all again."""
     assert isinstance(golden := stream.reference, OnlineLearner | OnlineNetwork)
+    port: Readback
+    spans: tuple[Span, ...]  # of a bias weight, and of any other
+    if isinstance(golden, OnlineNetwork):
+        port, spans = NetworkReadback(golden.network), (Span.of_signed(golden.network.stored_bits),) * 2
+    else:
+        port, spans = Readback(golden.learning), golden.learning.weight_spans[:2]
     lengths = [len(row) for row in golden.weights]
     high = np.array([spans[index > 0].high for length in lengths for index in range(length)])
     inward = np.minimum(random.integers(4, size=len(high)) ** 3, high)

@@ -26,6 +26,10 @@ class Table:
     words: Ints
 
     @classmethod
+    def blank(cls, layout: Layout, count: int) -> Self:
+        return cls(layout, np.zeros((count, layout.words), np.uint64))
+
+    @classmethod
     def joined(cls, tables: Sequence[Self]) -> Self:
         return cls(tables[0].layout, np.concatenate([table.words for table in tables]))
 
@@ -76,7 +80,7 @@ class Session:
 
     def commands(self, count: int = 1, **values: Ints | np.ndarray | int) -> Table:
         """Commands that last one clock with every input low, but for `values`."""
-        return Table(self._commands, np.zeros((count, self._commands.words), np.uint64)).set(**values)
+        return Table.blank(self._commands, count).set(**values)
 
     def run(self, *parts: Table) -> Table:
         """All the records of these commands, or those up to the first that times out."""

@@ -9,7 +9,7 @@ from pocketron.cli.options import (
     TargetOption,
     option,
 )
-from pocketron.cli.output import counted, finish, keep_apart, tell
+from pocketron.cli.output import counted, finish, keep_apart, staged_outputs, tell
 
 
 def command(
@@ -18,6 +18,12 @@ def command(
     hardware: HardwareOptions,
     preload: PreloadOption = None,
     target: TargetOption = None,
+    testbench: Annotated[
+        Path | None, option("DIR", "Also write test benches with golden vectors, and a FuseSoC core file.")
+    ] = None,
+    c_header: Annotated[
+        Path | None, option("FILE.h", "For --bus axi, also write the registers and the row layout for C.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Write a core as one self-contained Verilog file."""
@@ -31,8 +37,24 @@ def command(
     rows = load_rows(model, preload, target=target) if preload else None
     tell(*(rows.notes if rows else ()))
     design = generate(model, options, rows)
-    write_text(out, design.text)
+    files = {out: design.text}
+    if testbench:
+        from pocketron.sim.handoff import handoff_files
+
+        handoff = {testbench / name: text for name, text in handoff_files(model, design, rows).items()}
+        files |= {
+            path: text
+            for path, text in handoff.items()
+            if (path.resolve(), text) != (out.resolve(), design.text)
+        }
+    with staged_outputs(*files, inputs=(model_file, preload)) as stages:
+        for stage, text in zip(filter(None, stages), files.values(), strict=True):
+            write_text(stage, text)
     sheet = design.datasheet
     timing = f"latency {counted(sheet.latency, 'clock')}, a row every {counted(sheet.interval, 'clock')}"
     facts = sheet.settings() | {"ports": sheet.widths, "file": str(out)}
-    finish(as_json, facts, [f"Wrote {out}: the {options.core} core {sheet.module}, {timing}."])
+    lines = [f"Wrote {out}: the {options.core} core {sheet.module}, {timing}."]
+    if testbench:
+        facts["testbench"] = [str(path) for path in handoff]
+        lines.append(f"Wrote to {testbench}: {', '.join(path.name for path in handoff)}")
+    finish(as_json, facts, lines)

@@ -115,7 +115,7 @@ class Adapter(wiring.Component):
 
     def _connections(self, inner: dict[str, Value]) -> list[tuple[str, str, Value]]:
         connections = [
-            ("i", name, Const(value, port.bits).as_value())
+            ("i", name, Const(value % (1 << port.bits), port.bits))
             for name, value in self._links.ties.items()
             if (port := self._module.ports.get(name))
         ]

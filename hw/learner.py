@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Signal, signed
+from amaranth.hdl import Cat, Const, Module, Signal, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -13,6 +13,7 @@ from pocketron.hw.core import stream_of, width_of
 from pocketron.hw.handshake import Handshake
 from pocketron.hw.layer import DirectLayer, LearningLayer
 from pocketron.hw.lookahead.layer import LookaheadLayer, weights_are_counters
+from pocketron.hw.readback import Readback, RegisterPort
 
 
 class Learner(wiring.Component):
@@ -20,13 +21,13 @@ class Learner(wiring.Component):
 
     `o` has the answer from before that row's update, and a bit for each group that got the row wrong.
     `ignore` marks a group's target as a don't-care. `saturated` stays set once a weight was clamped.
-    `idle` says that every row has made its update.
 
     `clear`, `keep` and `restore` are pulsed one at a time, while no row is in flight. `clear` returns the
     weights to their start and zeroes the pocket; `keep` copies a group's weights to its pocket, and
     `restore` copies the whole pocket back.
 
     `trace`, if `traced`, shows the sums of the row whose answer is on `o`, and the weights after it.
+    `readback` adds the members of `Readback`.
 
     `depth` is the number of rows that may overlap. Above 0 it needs bipolar rows that are added as they
     are, and no pocket, don't-cares or trace. Without `multipliers`, products are built from adders.
@@ -34,8 +35,9 @@ class Learner(wiring.Component):
 
     i: stream.Interface
     o: stream.Interface
+    w: stream.Interface
+    r: stream.Interface
     saturated: Signal
-    idle: Signal
     clear: Signal
     keep: Signal
     restore: Signal
@@ -53,16 +55,16 @@ class Learner(wiring.Component):
         traced: bool = True,
         depth: int = 0,
         multipliers: bool = True,
-        writable: bool = False,
+        readback: bool = False,
     ) -> None:
-        self.learning, self._pocket, self._traced = learning, pocket, traced
+        self.learning, self._pocket, self._traced, self._readback = learning, pocket, traced, readback
         self.layer: LearningLayer
         if weights_are_counters(learning) and not (pocket or ignore or traced):
-            self.layer = LookaheadLayer(learning, depth, writable=writable)
+            self.layer = LookaheadLayer(learning, depth, writable=readback)
         elif depth:
             raise ValueError("look-ahead needs plain bipolar rows, and no pocket, don't-cares or trace")
         else:
-            self.layer = DirectLayer(learning, pocket=pocket, writable=writable, multipliers=multipliers)
+            self.layer = DirectLayer(learning, pocket=pocket, writable=readback, multipliers=multipliers)
         self.framing = Framing(learning.inputs.ports, learning.inputs.count)
         self.latency = self.layer.clocks + 1
         row = stream_of(
@@ -75,12 +77,13 @@ class Learner(wiring.Component):
             "i": In(row),
             "o": Out(stream_of(y=width_of(learning.output_ports), wrong=learning.groups)),
             "saturated": Out(1),
-            "idle": Out(1),
             "clear": In(1),
             "keep": In(learning.groups),
             "restore": In(1),
         }
-        super().__init__(members | ({"trace": Out(trace_signature(learning, pocket))} if traced else {}))
+        if traced:
+            members["trace"] = Out(trace_signature(learning, pocket))
+        super().__init__(members | (Readback(learning).members if readback else {}))
         self.handshake = Handshake(self.o.payload.shape().size, self.layer.clocks, skid=depth > 0)
 
     def elaborate(self, platform: object) -> Module:
@@ -88,8 +91,9 @@ class Learner(wiring.Component):
         m.submodules.layer = layer = self.layer
         m.submodules.handshake = handshake = self.handshake
         m.d.comb += [getattr(layer, name).eq(self.i.payload[name]) for name, _ in self.i.payload.shape()]
+        requested = self.w.valid if self._readback else Const(0)
         m.d.comb += [
-            self.i.ready.eq(handshake.advance & layer.open),
+            self.i.ready.eq(handshake.advance & layer.open & ~requested),
             layer.take.eq(self.i.valid & self.i.ready),
             layer.advance.eq(handshake.advance),
             layer.clear.eq(self.clear),
@@ -98,9 +102,12 @@ class Learner(wiring.Component):
             handshake.o.ready.eq(self.o.ready),
             self.o.valid.eq(handshake.o.valid),
             self.o.payload.eq(handshake.o.payload),
-            self.idle.eq(handshake.empty if layer.clocks else 1),
         ]
         m.d.sync += self.saturated.eq((self.saturated | handshake.finishing & layer.clamped) & ~self.clear)
+        if self._readback:
+            port = RegisterPort(self.learning, layer.banks, layer.settling, self.w, self.r)
+            m.submodules.readback = port
+            m.d.comb += port.idle.eq(handshake.empty if layer.clocks else 1)
         if isinstance(layer, DirectLayer):
             self._serve_trainer(m, layer)
         return m

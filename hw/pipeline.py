@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from amaranth.hdl import Cat, Const, Module, Mux, Shape, Signal, Value
 
-from pocketron.golden.numbers import Port, Span
+from pocketron.golden.numbers import Span
+from pocketron.hw.clamp import shape_of
 
 BIT = Span(0, 1)
 LEVEL = 11  # delays count the steps of a carry chain; one table and its wiring take about this many
@@ -33,8 +34,7 @@ class Term:
 
     @property
     def shape(self) -> Shape:
-        port = Port.holding(self.span)
-        return Shape(port.bits, port.kind == "signed")
+        return shape_of(self.span)
 
     def wired(self, span: Span, make: Callable[[Value], Value]) -> "Term":
         """The same bits, rearranged with no logic."""

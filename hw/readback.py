@@ -7,6 +7,7 @@ from amaranth.lib import stream
 from amaranth.lib.wiring import In, Member, Out
 
 from pocketron.golden.learning import Learning
+from pocketron.hw.clamp import clamped
 from pocketron.hw.core import stream_of
 
 
@@ -48,11 +49,7 @@ class Readback:
 
     def clamped(self, value: Value, *, bias: bool) -> Value:
         """What a write of `value` stores in a bias weight, or in any other."""
-        span, number = self._learning.weight_spans[0 if bias else 1], value.as_signed()
-        if span.signed_bits == self.value_bits:
-            return number
-        fits = number == number[: span.signed_bits].as_signed()
-        return Mux(fits, number, Mux(number[-1], span.low, span.high))[: span.signed_bits].as_signed()
+        return clamped(value.as_signed(), self._learning.weight_spans[0 if bias else 1])[0]
 
 
 @dataclass(frozen=True)
@@ -105,10 +102,10 @@ class RegisterPort(Elaboratable):
             inverted.eq(pick([list(bank.inverted) for bank in self._banks])),
         ]
         with m.If(steps[1]):
-            clamped = Mux(index == 0, port.clamped(value, bias=True), port.clamped(value, bias=False))
+            limited = Mux(index == 0, port.clamped(value, bias=True), port.clamped(value, bias=False))
             m.d.sync += [
                 r.payload.value.eq(stored ^ inverted.as_signed()),
-                written.eq(clamped ^ inverted.as_signed()),
+                written.eq(limited ^ inverted.as_signed()),
             ]
         for n, bank in enumerate(self._banks):
             with m.If(storing & (neuron == n)):

@@ -6,6 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from pocketron.golden.learning import Learning
 from pocketron.golden.numbers import Span
+from pocketron.hw.clamp import clamped
 from pocketron.hw.row import row_elements
 
 
@@ -54,8 +55,9 @@ class WeightUpdate(wiring.Component):
                 moved = weight + (u.value.shift_left(shift) ^ lose.as_signed()) + lose
             reach = (u.span * Span(-1 << shift, 1 << shift) + span).signed_bits
             exact, overflow = Signal(signed(reach), name=f"exact{j}"), Signal(name=f"overflow{j}")
-            m.d.comb += [exact.eq(moved), overflow.eq(exact != exact[: len(weight)].as_signed())]
-            updates.append(weight.eq(Mux(overflow, Mux(exact[-1], span.low, span.high), exact)))
+            stored, outside = clamped(exact, span)
+            m.d.comb += [exact.eq(moved), overflow.eq(outside)]
+            updates.append(weight.eq(stored))
             overflows.append(overflow)
         groups = [Cat(overflows[first : first + 64]).any() for first in range(0, len(overflows), 64)]
         m.d.comb += self.clamped.eq(self.move & Cat(groups).any())

@@ -25,14 +25,13 @@ def repeated(values, count):
 
 
 def network(inputs, *layers, bits=4, seed=1):
-    """Each layer is `(neurons, activation)`. With `bits` 0, all weights are zero."""
+    """Each layer is `(neurons, activation)`, and may add a dict of other fields. With `bits` 0, all weights are zero."""
     rng, fan_in, built = np.random.default_rng(seed), inputs.count, []
-    for neurons, activation in layers:
+    for neurons, activation, *more in layers:
         reach = (1 << bits) // 2
         numbers = rng.integers(-reach, max(reach, 1), (neurons, fan_in + 1))
-        built.append(
-            Layer(weights=numbers[:, 1:].tolist(), bias=numbers[:, 0].tolist(), activation=activation)
-        )
+        weights, bias = numbers[:, 1:].tolist(), numbers[:, 0].tolist()
+        built.append(Layer(weights=weights, bias=bias, activation=activation, **dict(*more)))
         fan_in = neurons
     return Model(inputs=inputs, layers=built)
 

@@ -7,7 +7,8 @@ from amaranth.hdl import Array, Cat, Const, Elaboratable, Module, Signal, Value
 
 from pocketron.golden.numbers import Port, Span
 from pocketron.golden.packing import Framing
-from pocketron.hw.folded.memory import look_up, shape_of
+from pocketron.hw.clamp import shape_of
+from pocketron.hw.folded.memory import look_up
 from pocketron.hw.folded.timing import delayed
 
 

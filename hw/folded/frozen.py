@@ -7,14 +7,17 @@ from amaranth.hdl import Array, Cat, EnableInserter, Module, Mux, Signal, Value
 from amaranth.lib import stream
 from amaranth.lib.wiring import In, Out
 
-from pocketron.golden.model import Model, activation_spans
+from pocketron.golden.curves import Curve
+from pocketron.golden.model import Activation, Model, activation_spans
 from pocketron.golden.numbers import Span
 from pocketron.golden.packing import Framing
+from pocketron.hw.clamp import shape_of
 from pocketron.hw.core import Core, stream_of, width_of
 from pocketron.hw.folded.activation import Argmax, Outputs, activated
 from pocketron.hw.folded.beats import BeatDecoder, framing_note
+from pocketron.hw.folded.curve import CurveUnit
 from pocketron.hw.folded.dot import DotProduct
-from pocketron.hw.folded.memory import Ram, Rom, look_up, shape_of, words_of
+from pocketron.hw.folded.memory import Ram, Rom, look_up, words_of
 from pocketron.hw.folded.timing import WARM_UP_CLOCKS, Counter, Walk, delayed, raised, warmed_up
 from pocketron.hw.options import CoreOptions
 
@@ -42,8 +45,10 @@ class FoldedFrozenCore(Core):
         sum_bits = max(Span.around(sums).signed_bits for sums in model.sum_spans)
 
         self._decoder = BeatDecoder(self.framing)
-        hidden = zip(layers[:-1], model.sum_spans, strict=False)
-        spans = (span for layer, sums in hidden for span in activation_spans(layer.activation, sums))
+        self._functions = model.functions[:-1]  # of the hidden layers
+        self._curve_clocks = CurveUnit.latency * any(isinstance(kind, Curve) for kind in self._functions)
+        hidden = zip(self._functions, model.sum_spans, strict=False)
+        spans = (span for function, sums in hidden for span in activation_spans(function, sums))
         shape = shape_of(Span.around([self._decoder.span, *spans]))
         self._keeps_row = len(layers) > 1 or layers[0].neurons > 1
         depth = self._first_words[-1] if self._keeps_row else 1
@@ -62,7 +67,8 @@ class FoldedFrozenCore(Core):
         )
 
         # A layer needs the last output of the one before only on its first neuron's last beat.
-        self._pauses = [max(_FETCH + self._dot.latency + 1 - beats, 0) for beats in self._beats[1:]] + [0]
+        to_stored = _FETCH + self._dot.latency + self._curve_clocks + 1
+        self._pauses = [max(to_stored - beats, 0) for beats in self._beats[1:]] + [0]
         self.interval = len(words) + sum(self._pauses)
         self.latency = self.interval - 1 + _FETCH + self._dot.latency + self._answer.latency
         self.startup = WARM_UP_CLOCKS + 1
@@ -151,11 +157,13 @@ class FoldedFrozenCore(Core):
 
     def _store_hidden(self, m: Module, neuron: Value) -> Value:
         """Put each hidden neuron's output in the buffer. Returns whether `dot.sum` is of such a neuron."""
-        dot, buffer, hidden = self._dot, self._buffer, self._layers[:-1]
-        kinds = list(dict.fromkeys(layer.activation for layer in hidden))
+        dot, buffer, lag = self._dot, self._buffer, self._curve_clocks
+        kinds = list(dict.fromkeys(self._functions))
         places = [
-            (1, first + n // self._lanes, n % self._lanes, kinds.index(layer.activation))
-            for layer, first in zip(hidden, self._first_words[1:], strict=False)
+            (1, first + n // self._lanes, n % self._lanes, kinds.index(function))
+            for function, layer, first in zip(
+                self._functions, self._layers, self._first_words[1:], strict=False
+            )
             for n in range(layer.neurons)
         ]
         places += [(0, *places[-1][1:])] * self._layers[-1].neurons
@@ -168,12 +176,21 @@ class FoldedFrozenCore(Core):
         )
 
         output = Signal(buffer.write_data[0].shape(), reset_less=True)
-        m.d.sync += output.eq(Array(activated(name, dot.sum) for name in kinds)[kind])
-        word, lane = delayed(m, word, 1, "word_due"), delayed(m, lane, 1, "lane_due")
-        with m.If(delayed(m, dot.done & is_hidden, 1, "storing", reset=True)):
+        outputs = Array(self._activate(m, function, f"function{k}") for k, function in enumerate(kinds))
+        m.d.sync += output.eq(outputs[delayed(m, kind, lag, "kind_due")])
+        word, lane = delayed(m, word, lag + 1, "word_due"), delayed(m, lane, lag + 1, "lane_due")
+        with m.If(delayed(m, dot.done & is_hidden, lag + 1, "storing", reset=True)):
             m.d.comb += [
                 buffer.write_address.eq(word),
                 buffer.write.eq(Cat(lane == k for k in range(self._lanes))),
                 *(port.eq(output) for port in buffer.write_data),
             ]
         return is_hidden
+
+    def _activate(self, m: Module, function: Activation | Curve, name: str) -> Value:
+        """What a hidden neuron hands on, as late after `dot.sum` as the slowest activation gives it."""
+        if not isinstance(function, Curve):
+            return delayed(m, activated(function, self._dot.sum), self._curve_clocks, name)
+        m.submodules[name] = unit = CurveUnit(function, len(self._dot.sum))
+        m.d.comb += unit.sum.eq(self._dot.sum)
+        return unit.output

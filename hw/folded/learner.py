@@ -1,7 +1,7 @@
 # amaranth: UnusedElaboratable=no
 """The learning datapath folded onto a few multipliers, with its weights in RAM."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from amaranth.hdl import Cat, EnableInserter, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
@@ -9,11 +9,12 @@ from amaranth.lib.wiring import In, Out
 
 from pocketron.golden.learning import Learning
 from pocketron.golden.packing import Framing
+from pocketron.hw.clamp import shape_of
 from pocketron.hw.core import stream_of, width_of
 from pocketron.hw.folded.beats import BeatDecoder
 from pocketron.hw.folded.dot import DotProduct
 from pocketron.hw.folded.judge import Judge
-from pocketron.hw.folded.memory import Ram, look_up, shape_of
+from pocketron.hw.folded.memory import Ram, look_up
 from pocketron.hw.folded.readback import WeightPort
 from pocketron.hw.folded.sequencer import Sequencer
 from pocketron.hw.folded.store import WRITE_DELAY, WeightStore
@@ -48,7 +49,7 @@ class FoldedLearner(wiring.Component):
     clear: Signal
     keep: Signal
     restore: Signal
-    trace: data.View
+    trace: Any
 
     def __init__(
         self,
@@ -104,7 +105,7 @@ class FoldedLearner(wiring.Component):
                 "address": len(store.address) + 1,
                 "data": data.ArrayLayout(signed(element_bits), lanes + 1),
             }
-            members["trace"] = Out(data.StructLayout(fields))
+            members["trace"] = Out(wiring.Signature({name: Out(shape) for name, shape in fields.items()}))
         super().__init__(members | (Readback(learning).members if readback else {}))
 
     def place(self, address: int, element: int) -> Place | None:

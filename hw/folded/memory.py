@@ -8,17 +8,13 @@ from amaranth.hdl import Const, Elaboratable, Module, Shape, Value
 from amaranth.lib.memory import Memory
 
 from pocketron.golden.errors import InputError
-from pocketron.golden.numbers import Port, Span
+from pocketron.golden.numbers import Span
+from pocketron.hw.clamp import shape_of
 
 _MAX_WORD_BITS = 2**16 - 1  # Amaranth exports no wider wire
 _NO_INIT = {"no_init": 1}  # tells the exporter to leave out the starting contents
 
 Words = Sequence[Sequence[int]]
-
-
-def shape_of(span: Span) -> Shape:
-    port = Port.holding(span)
-    return Shape(port.bits, port.kind == "signed")
 
 
 def words_of(row: Sequence[int], lanes: int) -> list[Sequence[int]]:

@@ -5,6 +5,8 @@ from amaranth.hdl import Cat, Const, Elaboratable, Module, Mux, Shape, Signal, V
 from amaranth.lib import data
 
 from pocketron.golden.learning import Learning
+from pocketron.golden.numbers import Span
+from pocketron.hw.clamp import clamped
 from pocketron.hw.folded.memory import Ram, Rom, SinglePortRam, Words, words_of
 from pocketron.hw.folded.timing import delayed
 
@@ -84,10 +86,8 @@ class Bank(Elaboratable):
         with m.If(action.clear):
             m.d.sync += exact.eq(self._start.data[lane] if self._start else 0)
 
-        high_bits, negative = exact[len(weight) - 1 :], exact[-1]
-        overflow = high_bits.any() & ~high_bits.all()
-        limit = Cat((~negative).replicate(len(weight) - 1), negative)
-        m.d.comb += self.written[lane].eq(Mux(overflow, limit, exact))
+        stored, overflow = clamped(exact, Span.of_signed(len(weight)))
+        m.d.comb += self.written[lane].eq(stored)
         return overflow
 
 

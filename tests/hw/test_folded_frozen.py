@@ -33,6 +33,17 @@ CASES = {
         ),
         2,
     ),
+    "every curve": (
+        network(
+            inputs_of("signed", 4),
+            (3, "relu", {"fraction": 3, "drop": 2, "bits": 4}),
+            (4, "tanh", {"fraction": 5, "bits": 5}),
+            (3, "logistic", {"fraction": 2, "bits": 4}),
+            (2, "linear"),
+        ),
+        2,
+    ),
+    "a curve beside a sign": (network(inputs_of("signed", 3), (4, "sign"), (4, "relu"), (2, "linear")), 4),
     "no pause between layers": (network(inputs_of("signed", 2), (12, "sign"), (1, "linear")), 1),
     "lanes of one hidden unit": (network(inputs_of("signed", 3), (1, "linear"), (3, "argmax")), 3),
     "wider than a multiplier block": (network(inputs_of("unsigned", 3, 17), (2, "linear"), bits=40), 2),
@@ -83,19 +94,24 @@ def test_a_word_too_wide_to_export_is_refused():
         FoldedFrozenCore(model, CoreOptions(lanes=9000))
 
 
-LAYERS = st.tuples(st.integers(1, 5), st.sampled_from(["sign", "step", "bipolar", "linear"]))
+PLAIN = ["sign", "step", "bipolar", "linear"]
+
+
+def layers_of(activations):
+    return st.tuples(st.integers(1, 5), st.sampled_from(activations))
 
 
 @settings(max_examples=25)
 @given(
     st.sampled_from(["bipolar", "signed", "unsigned", "mixed"]),
     st.integers(1, 7),
-    st.lists(LAYERS, min_size=1, max_size=3),
+    st.lists(layers_of([*PLAIN, "relu", "logistic", "tanh"]), max_size=2),
+    layers_of(PLAIN),
     st.integers(0, 6),
     st.integers(1, 8),
 )
-def test_any_shape_on_any_number_of_lanes(kind, count, layers, bits, lanes):
-    model = network(inputs_of(kind, count), *layers, bits=bits)
+def test_any_shape_on_any_number_of_lanes(kind, count, hidden, last, bits, lanes):
+    model = network(inputs_of(kind, count), *hidden, last, bits=bits)
     core = FoldedFrozenCore(model, CoreOptions(lanes=lanes))
     x = random_rows(model.inputs, 5)
 

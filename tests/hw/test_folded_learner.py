@@ -56,10 +56,10 @@ class Shadow:
         self.weights, self.pocket = np.zeros((2, *np.shape(learner.learning.start)), int)
 
     def watch(self):
-        if self._ctx.get(self._learner.trace.write):
-            trace = self._ctx.get(self._learner.trace)
-            for element, value in enumerate(trace.data):
-                if place := self._learner.place(trace.address, element):
+        get, trace = self._ctx.get, self._learner.trace
+        if get(trace.write):
+            for element, value in enumerate(get(trace.data)):
+                if place := self._learner.place(get(trace.address), element):
                     (self.pocket if place.pocket else self.weights)[place.neuron, place.weight] = value
 
     async def control(self, signal, value=1):

@@ -56,7 +56,7 @@ RateOption = Annotated[float | None, option("R", "The learning rate, a power of 
 WeightBitsOption = Annotated[
     int | None, option("N", "Weights saturate at this width. Default: wide enough not to.")
 ]
-BusOption = Annotated[str | None, option("NAME", "stream (default), or for a frozen core none.")]
+BusOption = Annotated[str | None, option("NAME", "stream (default), axi, or for a frozen core none.")]
 OptimizeOption = Annotated[
     str | None, option("GOAL", "speed (default): most rows a second per cell. area: fewest cells.")
 ]
@@ -160,6 +160,9 @@ class HardwareOptions:
     order: OrderOption = None
     rate: RateOption = None
     weight_bits: WeightBitsOption = None
+    tdata_bits: Annotated[
+        int | None, option("N", "For --bus axi, the width of both streams. Default: to fit, up to 256.")
+    ] = None
     module: Annotated[str | None, option("NAME", "The Verilog module's name.")] = None
 
     def checked(self) -> "CoreOptions":

@@ -12,6 +12,20 @@ from pocketron.hw.verilog import to_verilog
 def build_core(model: Model, options: CoreOptions | None = None, data: Rows | None = None) -> Core:
     """An Amaranth component. `data` is put into a trainer's row memory."""
     options = options or CoreOptions()
+    if options.bus == "axi":
+        from pocketron.hw.bus.axi import AxiCore
+
+        return AxiCore(build_stream_core(model, options, data), model, options)
+    return _plain_core(model, options, data)
+
+
+def build_stream_core(model: Model, options: CoreOptions, data: Rows | None = None) -> Core:
+    """The core that goes inside a bus with registers, which reach a learner's weights."""
+    readback = options.core != "frozen"
+    return _plain_core(model, options.model_copy(update={"bus": "stream", "readback": readback}), data)
+
+
+def _plain_core(model: Model, options: CoreOptions, data: Rows | None) -> Core:
     if data is not None and options.core != "trainer":
         raise InputError(f"--data is for --core trainer, not for {options.core}")
     # Each kind is imported only when asked for, to keep the commands quick to start.

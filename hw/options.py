@@ -10,13 +10,14 @@ from pocketron.golden.schema import ANY_CASE, Record
 from pocketron.golden.settings import Order, Rate, Rule, WeightBits
 
 CoreKind = Annotated[Literal["frozen", "online", "trainer"], ANY_CASE]
-Bus = Annotated[Literal["none", "stream"], ANY_CASE]
+Bus = Annotated[Literal["none", "stream", "axi"], ANY_CASE]
 Goal = Annotated[Literal["speed", "area"], ANY_CASE]
 MAX_LATENCY = 256
+TDATA_BITS = (8, 16, 32, 64, 128, 256, 512, 1024)
 
 _ONLY_FOR = {
     "latency": ("frozen",),
-    "readback": ("online",),
+    "readback": ("online", "trainer"),
     "capacity": ("trainer",),
     "rule": ("trainer",),
     "order": ("trainer",),
@@ -39,6 +40,7 @@ class CoreOptions(Record):
     order: Order | None = None
     rate: Rate | None = None
     weight_bits: WeightBits | None = None
+    tdata_bits: int | None = None
     module: str | None = None
 
     @model_validator(mode="after")
@@ -49,6 +51,8 @@ class CoreOptions(Record):
                 raise ValueError(f"--{flag} is for --core {' or '.join(cores)}, not for {self.core}")
         if self.bus == "none" and (self.core != "frozen" or self.lanes):
             raise ValueError("--bus none has no handshake, so it suits only a frozen core without --lanes")
+        if self.tdata_bits is not None and (self.bus != "axi" or self.tdata_bits not in TDATA_BITS):
+            raise ValueError("--tdata-bits is for --bus axi, and is a power of two from 8 to 1024")
         if self.lanes and self.latency is not None:
             raise ValueError("--lanes sets the latency, so --latency cannot be given with it")
         if self.module is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,99}", self.module):

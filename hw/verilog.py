@@ -30,7 +30,7 @@ _SCRIPT = (
 def datasheet_of(core: Core, options: CoreOptions) -> Datasheet:
     if options.module_name in RESERVED:
         raise InputError(f"--module {options.module_name} is a reserved word of Verilog or SystemVerilog")
-    clocking = ("clk",) if options.bus == "none" else ("clk", "rst")
+    clocking = {"none": ("clk",), "axi": ("aclk", "aresetn")}.get(options.bus, ("clk", "rst"))
     ports = [VerilogPort(direction="input", name=name, bits=1) for name in clocking]
     ports += [port for member in members_of(core) for port, _ in member.fields]
     return Datasheet(
@@ -105,9 +105,10 @@ def _top_module(datasheet: Datasheet, members: list[Member], inner: str, body: s
         return f".{member.name}({names[0] if len(names) == 1 else '{' + ', '.join(names) + '}'})"
 
     inner_ports = re.findall(r"\w+", re.findall(rf"^module {inner}\((.*?)\);", body, re.M | re.S)[0])
-    wiring = [".clk(clk)"] if "clk" in inner_ports else []
-    if "rst" in inner_ports:
-        wiring.append(".rst(rst)" if "rst" in datasheet.widths else ".rst(1'b0)")
+    clocking = {"clk": "clk", "rst": "rst" if "rst" in datasheet.widths else "1'b0"}
+    if "aclk" in datasheet.widths:
+        clocking = {"clk": "aclk", "rst": "~aresetn"}
+    wiring = [f".{port}({source})" for port, source in clocking.items() if port in inner_ports]
     traces = [member for member in members if member.fields[0][0].is_trace]
     wiring += [connection(member) for member in members if not member.fields[0][0].is_trace]
     ports_text = ",\n".join(f"  {declaration(port)}" for port in datasheet.ports if not port.is_trace)

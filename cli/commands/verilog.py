@@ -10,6 +10,7 @@ from pocketron.cli.options import (
     option,
 )
 from pocketron.cli.output import counted, finish, keep_apart, staged_outputs, tell
+from pocketron.golden.errors import InputError
 
 
 def command(
@@ -30,14 +31,22 @@ def command(
     from pocketron.golden.data import load_rows
     from pocketron.golden.files import write_text
     from pocketron.golden.model_file import load_model
-    from pocketron.hw.generate import generate
+    from pocketron.hw.generate import build_core
+    from pocketron.hw.verilog import to_verilog
 
-    keep_apart([out], (model_file, preload))
+    keep_apart([out, c_header] if c_header else [out], (model_file, preload))
     model, options = load_model(model_file), hardware.checked()
+    if c_header and options.bus != "axi":
+        raise InputError("--c-header describes the registers of --bus axi, and this core has none")
     rows = load_rows(model, preload, target=target) if preload else None
     tell(*(rows.notes if rows else ()))
-    design = generate(model, options, rows)
+    core = build_core(model, options, rows)
+    design = to_verilog(core, options, model)
     files = {out: design.text}
+    if c_header:
+        from pocketron.hw.bus.c_header import c_header_of
+
+        files[c_header] = c_header_of(core, design.datasheet.module)
     if testbench:
         from pocketron.sim.handoff import handoff_files
 
@@ -54,6 +63,9 @@ def command(
     timing = f"latency {counted(sheet.latency, 'clock')}, a row every {counted(sheet.interval, 'clock')}"
     facts = sheet.settings() | {"ports": sheet.widths, "file": str(out)}
     lines = [f"Wrote {out}: the {options.core} core {sheet.module}, {timing}."]
+    if c_header:
+        facts["c_header"] = str(c_header)
+        lines.append(f"Wrote {c_header}: its registers and row layout.")
     if testbench:
         facts["testbench"] = [str(path) for path in handoff]
         lines.append(f"Wrote to {testbench}: {', '.join(path.name for path in handoff)}")

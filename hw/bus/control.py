@@ -36,7 +36,7 @@ class Controlled(wiring.Component):
 
     The register port has no handshake, so nothing can hang it. `read_data` shows the register `index` in the
     same clock, and reading has no effect. A clock of `write` stores `write_data`. `refused` says that the
-    access, which then does nothing, is not allowed. Leave two clocks between a write and the next access.
+    access, which then does nothing, is not allowed. Leave a clock between a write and the next access.
 
     `clearing` is high in the clock of a reset through CONTROL. A clock of `cut` sets that flag in STATUS.
     Without `counters`, ROWS and ANSWERS are left out. A learning core must have its readback port.
@@ -52,6 +52,7 @@ class Controlled(wiring.Component):
     clearing: Signal
     cut: Signal
     last_word: Signal  # the word that `i` takes next ends a row
+    asked: Signal  # `i` takes the last word of a row that will have an answer
 
     def __init__(self, core: Core, kind: str, model: Model, *, counters: bool = True) -> None:
         self.core: Any = core
@@ -70,6 +71,7 @@ class Controlled(wiring.Component):
                 "clearing": Out(1),
                 "cut": In(1),
                 "last_word": Out(1),
+                "asked": Out(1),
             }
         )
 
@@ -132,6 +134,8 @@ class Controlled(wiring.Component):
             self.o.payload.eq(core.o.payload.y),
             core.o.ready.eq(self.o.ready),
         ]
+        stored = core.i.payload.learn if self.identity.kind == "trainer" else Const(0)
+        m.d.comb += self.asked.eq(taken & self.last_word & ~stored)
         if words > 1:
             with m.If(taken):
                 m.d.sync += word.eq(Mux(self.last_word, 0, word + 1))
@@ -139,9 +143,9 @@ class Controlled(wiring.Component):
             # A row that was half stored and half asked would leave the trainer out of step for good.
             storing = Signal()
             with m.If(word == 0):
-                m.d.sync += storing.eq(core.i.payload.learn)
+                m.d.sync += storing.eq(stored)
             with m.Else():
-                m.d.comb += core.i.payload.learn.eq(storing)
+                m.d.comb += stored.eq(storing)
         counts: dict[Register, Value] = {}
         for register, event in zip(
             regs.COUNTERS, (taken & self.last_word, self.o.valid & self.o.ready), strict=True

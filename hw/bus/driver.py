@@ -17,6 +17,7 @@ from pocketron.hw.bus.rows import RowFormat
 
 _WORD_MASK = (1 << WORD_BITS) - 1
 _WEIGHTS_AT_ONCE = 64
+_Request = tuple[int, int | None]  # a weight's address, and any value to store there
 
 
 class Access(NamedTuple):
@@ -29,7 +30,7 @@ class Transport(ABC):
 
     @abstractmethod
     def exchange(self, accesses: Sequence[Access]) -> list[int | None]:
-        """Make them in order. Gives each read's word, 0 for a write, and None for an access that was refused."""
+        """Make them in order. Gives the word of a read, 0 for a write, and None for one that was refused."""
 
 
 class MemoryMapped(Transport):
@@ -125,49 +126,46 @@ class RegisterDriver:
         bits = self.identity.index_bits
         return [neuron << bits | index for neuron, length in enumerate(lengths) for index in range(length)]
 
-    def _visit(self, requests: Sequence[tuple[int, int | None]]) -> list[int]:
+    def _visit(self, requests: Sequence[_Request]) -> list[int]:
         """The weight at each address, from before any value that comes with it is stored there."""
-        halves = (regs.WEIGHT_LOW, regs.WEIGHT_HIGH)[: 1 + (self.identity.value_bits > WORD_BITS)]
-        fetch = [Access(half) for half in halves]
-
-        def asking(address: int, value: int | None) -> list[Access]:
-            request = regs.WEIGHT_REQUEST.pack(address=address, write=value is not None)
-            stores = (
-                []
-                if value is None
-                else [(h, value >> WORD_BITS * k & _WORD_MASK) for k, h in enumerate(halves)]
-            )
-            return [*(Access(*store) for store in stores), Access(regs.WEIGHT_REQUEST, request)]
-
-        def patiently(address: int, value: int | None) -> int:
-            self.run(*asking(address, value))
-            self._wait_for_weight()
-            return _signed(self.run(*fetch))
-
         weights: list[int] = []
+        self._wait_for_weight()
         for first in range(0, len(requests), _WEIGHTS_AT_ONCE):
             part = requests[first : first + _WEIGHTS_AT_ONCE]
-            self._wait_for_weight()
-            # Only reads go ahead: a write whose value was refused would store the one before.
-            ahead = self._pipelined and all(value is None for _, value in part)
-            found = (
-                self._read_ahead([[*asking(*request), Access(regs.STATUS), *fetch] for request in part])
-                if ahead
-                else None
-            )
-            weights += found or [patiently(*request) for request in part]
+            weights += (self._pipelined and self._visit_ahead(part)) or map(self._visit_one, part)
         return weights
 
-    def _read_ahead(self, visits: Sequence[Sequence[Access]]) -> list[int] | None:
-        """Each visit is a request, a look at STATUS and the weight's words. None if the core was too slow."""
-        replies = self.transport.exchange([access for visit in visits for access in visit])
-        words, size = [word for word in replies if word is not None], len(visits[0])
-        if len(words) < len(replies) or any(
-            regs.STATUS.unpack(word)["weight_busy"] for word in words[1::size]
-        ):
+    def _visit_one(self, request: _Request) -> int:
+        self.run(*self._asking(request))
+        self._wait_for_weight()
+        return _signed(self.run(*map(Access, self._halves)))
+
+    def _visit_ahead(self, requests: Sequence[_Request]) -> list[int]:
+        """Empty if the core could not keep up. All must then be done again, since any may have gone amiss."""
+        reads = [Access(register) for register in (regs.STATUS, *self._halves)]
+        replies = self.transport.exchange(
+            [a for request in requests for a in (*self._asking(request), *reads)]
+        )
+        words, size = [word for word in replies if word is not None], len(replies) // len(requests)
+        found = [words[end - len(reads) : end] for end in range(size, len(words) + 1, size)]
+        if None in replies or any(regs.STATUS.unpack(status)["weight_busy"] for status, *_ in found):
             self._wait_for_weight()
-            return None
-        return [_signed(words[first + 2 : first + size]) for first in range(0, len(words), size)]
+            return []
+        return [_signed(halves) for _, *halves in found]
+
+    @property
+    def _halves(self) -> tuple[Register, ...]:
+        return (regs.WEIGHT_LOW, regs.WEIGHT_HIGH)[: 1 + (self.identity.value_bits > WORD_BITS)]
+
+    def _asking(self, request: _Request) -> list[Access]:
+        address, value = request
+        ask = Access(regs.WEIGHT_REQUEST, regs.WEIGHT_REQUEST.pack(address=address, write=value is not None))
+        if value is None:
+            return [ask]
+        return [
+            *(Access(half, value >> WORD_BITS * k & _WORD_MASK) for k, half in enumerate(self._halves)),
+            ask,
+        ]
 
     def _wait_for_weight(self) -> None:
         deadline = time.monotonic() + self._patience

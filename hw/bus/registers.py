@@ -1,4 +1,4 @@
-"""The one description of the registers, from which the hardware, the C header, the driver and the docs follow."""
+"""The one description of the registers: the hardware, the C header, the driver and the docs follow it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ MAGIC_WORD = int.from_bytes(b"PKT1")
 KINDS = ("frozen", "online", "trainer")
 RULES = ("perceptron", "pocket", "ratchet", "backprop")
 RATE_OFFSET = 128
+ACCESS = {"r": "read", "w": "write", "rw": "read and write"}
 
 _LEARNERS, _TRAINER = KINDS[1:], KINDS[2:]
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Mux, Signal, Value
+from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.fifo import SyncFIFO
 from amaranth.lib.wiring import In, Out
@@ -16,6 +16,7 @@ from pocketron.hw.core import Core, width_of
 from pocketron.hw.options import CoreOptions
 from pocketron.hw.trainer.picker import BalancedPicker
 from pocketron.hw.trainer.plan import TrainerPlan
+from pocketron.hw.trainer.readback import port_of, serve_weights
 from pocketron.hw.trainer.referee import Referee
 from pocketron.hw.trainer.row_memory import RowMemory
 
@@ -57,6 +58,8 @@ class TrainerCore(Core):
     steps: Signal
     saturated: Signal
     dropped: Signal
+    w: stream.Interface
+    r: stream.Interface
     trace: Any
     learner: Any  # the three kinds differ in their controls and traces
 
@@ -65,7 +68,8 @@ class TrainerCore(Core):
         self.learning = plan.learning if isinstance(plan.learning, Learning) else None
         self._backprop = plan.settings.rule == "backprop"
         self.preloaded_rows = 0 if rows is None else len(rows.x)
-        self.learner, self._picker = learner, picker = plan.learner(), plan.picker(rows)
+        self.learner, self._picker = learner, picker = plan.learner(bool(options.readback)), plan.picker(rows)
+        self._port = port_of(plan.learning) if options.readback else None
         self.framing, self.output_ports = learner.framing, plan.learning.output_ports
         self.latency, self.interval = learner.latency, learner.interval
 
@@ -76,6 +80,7 @@ class TrainerCore(Core):
         }
         words = [] if rows is None else plan.words(self.framing, rows)
         self._memory = RowMemory(data.StructLayout(stored), self.framing.beats, plan.capacity, words)
+        self.stored_rows = self._memory.rows
         self._prepare_clocks = max(picker.prepare_clocks, learner.control_clocks)
         self.clocks = Clocks(
             fixed=3 + self._prepare_clocks + learner.control_clocks,
@@ -102,6 +107,7 @@ class TrainerCore(Core):
                 "dropped": Out(1),
                 "trace": Out(wiring.Signature({name: Out(bits) for name, bits in trace.items()})),
             }
+            | (self._port.members if self._port else {})
         )
 
     def chosen_options(self) -> dict[str, object]:
@@ -115,7 +121,7 @@ class TrainerCore(Core):
         }
 
     def port_notes(self) -> dict[str, str]:
-        return {
+        return (self._port.port_notes if self._port else {}) | {
             "i_learn": "1: store this row, with no answer; 0: answer it",
             "i_ignore": "a bit for each output; 1: this row's target for it is a don't-care",
             "start": f"high for one clock: train from {'random weights' if self._backprop else 'zero'} on the "
@@ -185,8 +191,10 @@ class TrainerCore(Core):
         unanswered = Signal(range(self.latency + 4))
         taken = Signal()
         is_open = Signal()
+        # A weight request waits while the core trains. At other times, rows and a start wait for it.
+        requesting = serve_weights(m, learner, self.w, self.r, training) if self._port else Const(0)
         m.d.comb += [
-            is_open.eq(~training & (~asked | (beat != 0))),
+            is_open.eq(~training & (~(asked | requesting) | (beat != 0))),
             self.i.ready.eq(is_open & (row.learn | learner.i.ready)),
             taken.eq(self.i.valid & self.i.ready),
             rows.word.eq(row.as_value()),
@@ -202,7 +210,7 @@ class TrainerCore(Core):
             learner.o.ready.eq(training | self.o.ready),
             self.o.valid.eq(learner.o.valid & ~training),
             self.o.payload.y.eq(learner.o.payload.y),
-            quiet.eq((unanswered == 0) & (beat == 0)),
+            quiet.eq((unanswered == 0) & (beat == 0) & ~requesting),
         ]
         with m.If(taken):
             m.d.sync += beat.eq(Mux(rows.last_beat, 0, beat + 1))

@@ -65,17 +65,17 @@ class TrainerPlan:
         learning = self.learning
         return learning.layers(weights) if isinstance(learning, Network) else (learning.layer(weights),)
 
-    def learner(self) -> "Learner | FoldedLearner | BackpropLearner":
+    def learner(self, readback: bool = False) -> "Learner | FoldedLearner | BackpropLearner":
         pocket, ignore = self.settings.keeps, self.settings.dont_cares
         if isinstance(self.learning, Network):
             from pocketron.hw.backprop.learner import BackpropLearner
 
-            return BackpropLearner(self.learning, self.lanes, ignore=ignore)
+            return BackpropLearner(self.learning, self.lanes, ignore=ignore, readback=readback)
         if self.lanes:
             from pocketron.hw.folded.learner import FoldedLearner
 
-            return FoldedLearner(self.learning, lanes=self.lanes, pocket=pocket, ignore=ignore)
-        return Learner(self.learning, pocket=pocket, ignore=ignore)
+            return FoldedLearner(self.learning, self.lanes, pocket=pocket, ignore=ignore, readback=readback)
+        return Learner(self.learning, pocket=pocket, ignore=ignore, readback=readback)
 
     def picker(self, rows: Rows | None) -> Picker:
         if self.settings.balance:

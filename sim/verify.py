@@ -12,6 +12,7 @@ from pocketron.golden.model import Model
 from pocketron.golden.numbers import Ints
 from pocketron.golden.progress import Progress
 from pocketron.hw.options import CoreOptions
+from pocketron.sim.axi_adapter import adapted, is_adapted
 from pocketron.sim.backends.base import Backend
 from pocketron.sim.check import Check, MismatchError
 from pocketron.sim.device import Device
@@ -60,6 +61,7 @@ def verify(
     if rows is not None and (rows < 1 or data is not None):
         raise InputError("--rows is a number of made-up rows from 1 up, so it cannot go with DATA")
     device = options if isinstance(options, Device) else Device.to_hold(model, options or CoreOptions(), data)
+    device = adapted(model, device, data)
     check_ports(model, device.datasheet)
     seed = (model.training.seed if model.training else 1) if seed is None else seed
     if device.datasheet.options.core == "trainer":
@@ -73,6 +75,10 @@ def verify(
         with simulate(model, device, backend, watchers) as driver:
             try:
                 scenario.play(driver, check, lambda done: progress(done, scenario.work) if progress else None)
+                if is_adapted(device.datasheet):
+                    from pocketron.sim.axi_check import BusCheck
+
+                    BusCheck(driver, check).run(seed)
             except MismatchError as error:
                 check.note(error.mismatch)
             check.cycles = driver.session.clock
@@ -94,6 +100,7 @@ def simulate(
     model: Model, device: Device, on: Backend | str, watchers: Sequence[Watcher] = ()
 ) -> Iterator[Driver]:
     """A running simulation of `device`. `ask` on the result gives the hardware's answers to rows."""
+    device = adapted(model, device)
     with (backend_named(on) if isinstance(on, str) else on).start(device) as advance:
         yield Driver(Session(device.datasheet, advance, watchers), model)
 
@@ -125,6 +132,7 @@ def _streaming(model: Model, device: Device, data: Rows | None, rows: int | None
 def _training(
     model: Model, device: Device, data: Rows | None, rows: int | None, seed: int, steps: int | None
 ) -> _Scenario:
+    from pocketron.sim.axi_check import AxiTrainerCheck
     from pocketron.sim.trainer_check import TrainerCheck
     from pocketron.sim.training_job import training_job
 
@@ -132,7 +140,8 @@ def _training(
     clocks = job.clocks(core)
 
     def play(driver: Driver, check: Check, progress: Callable[[int], None]) -> None:
-        TrainerCheck(driver, check, core).run(job, clocks, progress)
+        kind = AxiTrainerCheck if is_adapted(driver.sheet) else TrainerCheck
+        kind(driver, check, core).run(job, clocks, progress)
 
     return _Scenario(
         play, job.budget, clocks + (len(job.x) + len(job.queries) + 200) * device.datasheet.interval

@@ -42,7 +42,7 @@ def vcd_watcher(
 
 def timing_watcher(datasheet: Datasheet, first: int, clocks: int) -> tuple[Watcher, dict[str, list[int]]]:
     """For a short diagram: a watcher, and the lists that it fills for `clock` and each port."""
-    names = ["clock", *(port.name for port in datasheet.ports if port.name != "clk")]
+    names = ["clock", *(port.name for port in datasheet.ports if port.name not in ("clk", "aclk", "aresetn"))]
     values: dict[str, list[int]] = {name: [] for name in names}
 
     def see(commands: Table, records: Table) -> None:

@@ -68,7 +68,7 @@ class WritePort:
         written = records["trace_write"][:, None]
         if "trace_lanes" in records.layout.widths:
             written = records.fields("trace_lanes", [1] * len(self._widths))
-        if not records["steps"].all():
+        if "steps" in records.layout.widths and not records["steps"].all():
             self._copy[1:] = 0  # emptying the pocket takes no write; nothing is kept before a step
         shown = np.empty((int(wanted.sum()), *self._copy.shape), np.int64)
         values = records.fields("trace_data", self._widths, signed=True)

@@ -25,7 +25,7 @@ class AxiCore(Core):
     No output depends on an input within a clock. `latency` is to the first beat of a lone row's answer.
     """
 
-    interrupt: Signal
+    irq: Signal
     trace: Any
 
     def __init__(self, core: Core, model: Model, options: CoreOptions) -> None:
@@ -61,7 +61,7 @@ class AxiCore(Core):
         self._serve_streams(m)
         self._serve_registers(m)
         if control.identity.kind == "trainer":
-            m.d.comb += self.interrupt.eq(control.core.done)
+            m.d.comb += self.irq.eq(control.core.done)
             wiring.connect(m, control.core.trace, wiring.flipped(self.trace))
         return m
 

@@ -60,5 +60,5 @@ class AxiLayout:
             for name, bits in ({"valid": 1, "ready": 1} | payload).items():
                 ports[prefix + name] = "input" if inward != (name == "ready") else "output", bits
         if kind == "trainer":
-            ports["interrupt"] = "output", 1
+            ports["irq"] = "output", 1
         return ports

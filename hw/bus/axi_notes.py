@@ -13,7 +13,7 @@ PORT_NOTES = {
     "s_axi_awprot": "ignored",
     "s_axi_wstrb": "must be all ones",
     "s_axi_arprot": "ignored",
-    "interrupt": "STATUS.done: high from the end of training until the next start or reset",
+    "irq": "STATUS.done: high from the end of training until the next start or reset",
 }
 
 

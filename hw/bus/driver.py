@@ -20,6 +20,10 @@ _WEIGHTS_AT_ONCE = 64
 _Request = tuple[int, int | None]  # a weight's address, and any value to store there
 
 
+class RefusedError(ToolError):
+    """The core did not allow an access."""
+
+
 class Access(NamedTuple):
     register: Register
     value: int | None = None  # None reads
@@ -63,7 +67,7 @@ class RegisterDriver:
         for (register, value), word in zip(accesses, self.transport.exchange(accesses), strict=True):
             if word is None:
                 action = "read" if value is None else "written"
-                raise ToolError(f"the core refused to let its register {register.name} be {action}")
+                raise RefusedError(f"the core refused to let its register {register.name} be {action}")
             words.append(word)
         return words
 

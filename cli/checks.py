@@ -3,16 +3,7 @@
 from typing import Any
 
 from pocketron.cli.output import counted
-from pocketron.golden.errors import InputError
 from pocketron.sim.check import Check
-from pocketron.sim.simulators import backend_named
-
-
-def simulator_named(name: str | None) -> str | None:
-    """Refuse at once, before any long work, a simulator that is unknown or missing."""
-    if name and name.lower() == "golden":
-        raise InputError("--on golden leaves nothing to compare the golden model with; name a simulator")
-    return backend_named(name).name if name else None
 
 
 def check_facts(check: Check) -> dict[str, Any]:
@@ -27,8 +18,8 @@ def check_facts(check: Check) -> dict[str, Any]:
 def check_lines(core: str, check: Check) -> list[str]:
     compared = counted(check.compared, check.unit.removesuffix("s"))
     simulation = f"{counted(check.cycles, 'clock')} simulated on {check.simulator}"
-    if check.simulator == "log":
-        simulation = "from the log"
+    if not check.simulated:
+        simulation = "from the log" if check.simulator == "log" else f"on {check.simulator}"
     if check.ok:
         lines = [f"The {core} core equals the golden model on {compared} ({simulation})."]
     else:

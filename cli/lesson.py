@@ -77,6 +77,10 @@ class Lesson:
     def layered(self) -> bool:
         return len(self.model.layers) > 1
 
+    @property
+    def saturation_bits(self) -> int | None:
+        return self.options.weight_bits or (self.model.training.peak_bits if self.model.training else None)
+
     def summary(self) -> list[str]:
         trained, data = self.trained, self.data.train
         ending = "converged" if trained.converged else "did not converge"
@@ -91,10 +95,7 @@ class Lesson:
         if trained.restarts:
             lines.append(f"It started again from new random weights {counted(trained.restarts, 'time')}.")
         if trained.saturated:
-            assert self.model.training
-            lines.append(
-                f"Weights saturated at {self.options.weight_bits or self.model.training.peak_bits} bits."
-            )
+            lines.append(f"Weights saturated at {self.saturation_bits} bits.")
         layer = self.model.layers[0]
         if self.layered:
             sizes = (f"{layer.neurons} {layer.activation}" for layer in self.model.layers)

@@ -1,7 +1,9 @@
 """The `pocketron` program."""
 
+import atexit
 import dataclasses
 import functools
+import gc
 import importlib
 import inspect
 import os
@@ -23,6 +25,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads would only slow the start
     # Amaranth warns of any core that a refusal leaves unbuilt; the refusal itself says enough.
     warnings.filterwarnings("ignore", message=".* created but never used")
+    # Collecting cycles among the libraries' many objects is a fifth of a short command.
+    gc.set_threshold(200_000, 20, 100)
+    atexit.register(gc.freeze)
     try:
         application()(prog_name="pocketron")
     except (InputError, ToolError) as error:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pocketron.golden.settings import Training
     from pocketron.hw.datasheet import Design
     from pocketron.hw.options import CoreOptions
+    from pocketron.sim.board.remote import RemoteCore
 
 R = TypeVar("R", bound="Record")
 _DATA_HELP = "A CSV or truth-table file, or a built-in name: and, or, three, xor, parity-N, digits."
@@ -36,10 +37,15 @@ VerilogOption = Annotated[
 ]
 SimulatorOption = Annotated[
     str | None,
-    option("NAME", "amaranth, icarus, verilator or compiled. Default: the one that will finish first."),
+    option(
+        "NAME", "amaranth, icarus, verilator, compiled, or a board's port. Default: the quickest simulator."
+    ),
 ]
 WorkerOption = Annotated[
-    str, option("NAME", "golden (default), or simulated hardware: amaranth, icarus, verilator or compiled.")
+    str,
+    option(
+        "NAME", "golden (default), a simulator (amaranth, icarus, verilator, compiled) or a board's port."
+    ),
 ]
 TargetOption = Annotated[
     str | None, option("COLUMN", "The target: a name, or a position from 1. Default: the last.")
@@ -56,12 +62,15 @@ RateOption = Annotated[float | None, option("R", "The learning rate, a power of 
 WeightBitsOption = Annotated[
     int | None, option("N", "Weights saturate at this width. Default: wide enough not to.")
 ]
-BusOption = Annotated[str | None, option("NAME", "stream (default), axi, or for a frozen core none.")]
+BusOption = Annotated[
+    str | None, option("NAME", "stream, axi, uart, or for a frozen core none. Default: stream.")
+]
 OptimizeOption = Annotated[
     str | None, option("GOAL", "speed (default): most rows a second per cell. area: fewest cells.")
 ]
 LatencyOption = Annotated[int | None, option("N", "The frozen core's pipeline depth; 0 is combinational.")]
 LanesOption = Annotated[int | None, option("N", "Fold onto N multipliers, with weights in RAM.")]
+BaudOption = Annotated[int | None, option("N", "The speed of the serial line. Default: 115200.")]
 PreloadOption = Annotated[str | None, option("DATA", "Put these rows into the trainer's memory.", "--data")]
 CapacityOption = Annotated[
     int | None, option("N", "Rows in the trainer's memory. Default: the training set's.")
@@ -163,12 +172,25 @@ class HardwareOptions:
     tdata_bits: Annotated[
         int | None, option("N", "For --bus axi, the width of both streams. Default: to fit, up to 256.")
     ] = None
+    baud: BaudOption = None
+    clock_mhz: Annotated[float | None, option("F", "For --bus uart, the core's clock. Default: 12.")] = None
     module: Annotated[str | None, option("NAME", "The Verilog module's name.")] = None
 
-    def checked(self) -> "CoreOptions":
+    def checked(self, **defaults: object) -> "CoreOptions":
         from pocketron.hw.options import CoreOptions
 
-        return checked(CoreOptions, asdict(self))
+        return checked(CoreOptions, asdict(self) | defaults | _given(asdict(self)))
+
+    def check_board(self, core: "RemoteCore") -> None:
+        """A board's core is as it was built, so any option that is given must agree with it."""
+        built = core.identity.options().model_dump() | {"bus": "uart", "baud": self.baud, "readback": True}
+        for name, value in _given(asdict(self)).items():
+            if name in ("optimize", "latency", "lanes", "clock_mhz", "module"):
+                continue  # they change no answer
+            if str(value).lower() != str(built[name]).lower():
+                raise InputError(
+                    f"{core.name}: its core has {name}: {built[name]}, but {_flag(name)} says {value}"
+                )
 
     def read_design(self, path: Path) -> "Design":
         """A Verilog file. Its header settles the options, so any that is given must agree with it."""

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 
 from pocketron.cli.output import tell
-from pocketron.golden.data import Rows, input_names, parse_row, parse_rows
+from pocketron.golden.data import LineReader, Rows, input_names, parse_row
 from pocketron.golden.errors import InputError
 from pocketron.golden.model import Model
 
@@ -32,6 +32,7 @@ def typed_rows(model: Model, answer: Callable[[Rows], None]) -> None:
 
 def piped_rows(model: Model) -> Iterator[Rows]:
     """Whatever whole lines have arrived, so that neither a slow writer nor a large file waits."""
+    reader = LineReader(model)
     decoder, rest, number = codecs.getincrementaldecoder("utf-8-sig")("replace"), "", 1
     while True:
         block = os.read(sys.stdin.fileno(), _READ_BYTES)
@@ -41,7 +42,7 @@ def piped_rows(model: Model) -> Iterator[Rows]:
                 f"line {number + len(lines)}: longer than the limit of {_MOST_LINE_CHARACTERS:,} characters"
             )
         if lines:
-            yield parse_rows(model, lines, first_line=number)
+            yield reader.parse(lines)
         number += len(lines)
         if not block:
             return

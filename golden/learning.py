@@ -110,6 +110,16 @@ class Learning:
         return 2.0 ** (self.step_shift + self.inputs.fraction - self.fraction)
 
     @property
+    def start_bits(self) -> int:
+        """The fewest `weight_bits` that hold the start."""
+        return _needed_bits(self.start)
+
+    @property
+    def update_bits(self) -> int:
+        """The fewest `weight_bits` that hold one update."""
+        return self.input_span.signed_bits + self.step_shift
+
+    @property
     def neurons(self) -> int:
         return len(self.start)
 

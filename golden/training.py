@@ -1,11 +1,12 @@
 """From a dataset to a trained model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pocketron.golden.backprop.network import Network
 from pocketron.golden.backprop.run import BackpropRun
 from pocketron.golden.dataset import Dataset
 from pocketron.golden.errors import InputError
+from pocketron.golden.genetic import Evolution
 from pocketron.golden.inference import rows_right
 from pocketron.golden.learning import Learning
 from pocketron.golden.limits import MAX_NEURONS, MAX_SUM_BITS
@@ -40,9 +41,7 @@ def train(
     """Train a new model. The default rule is the ratchet, or with hidden layers backpropagation."""
     settings = settings or Training()
     if settings.rule == "genetic":
-        from pocketron.golden.genetic import train_genetic
-
-        return train_genetic(replace(data, activation=activation or data.activation), settings, progress)
+        return _evolved(data, settings, activation or data.activation, progress)
     run = start_run(data, settings, activation)
     stretch = max(_PRODUCTS_BETWEEN_REPORTS // sum(map(len, run.result)), 1)
     while not run.finished:
@@ -99,6 +98,16 @@ def start_run(data: Dataset, settings: Training, activation: Activation | None =
     if settings.rule == "genetic":
         raise InputError("the genetic rule has no steps to trace or to repeat in hardware")
     activation = activation or data.activation
+    neurons = last_neurons(data, activation)
+    if settings.rule == "backprop":
+        network = Network.for_run(data.inputs, neurons, activation, settings)
+        return BackpropRun(network, settings, data.x, data.targets)
+    learning = Learning.from_zero(data.inputs, neurons, activation, settings.weight_bits, settings.rate)
+    return Run(learning, settings, data.x, data.targets)
+
+
+def last_neurons(data: Dataset, activation: Activation) -> int:
+    """How many neurons the last layer needs for these targets."""
     classes = max(len(output.labels) for output in data.outputs)
     if activation == "argmax" and len(data.outputs) > 1:
         raise InputError(f"{data.name}: argmax needs one target column, not {len(data.outputs)}")
@@ -107,8 +116,23 @@ def start_run(data: Dataset, settings: Training, activation: Activation | None =
     neurons = classes if activation == "argmax" else len(data.outputs)
     if neurons > MAX_NEURONS:
         raise InputError(f"{data.name}: {neurons} classes or outputs are past the limit of {MAX_NEURONS}")
-    if settings.rule == "backprop":
-        network = Network.for_run(data.inputs, neurons, activation, settings)
-        return BackpropRun(network, settings, data.x, data.targets)
-    learning = Learning.from_zero(data.inputs, neurons, activation, settings.weight_bits, settings.rate)
-    return Run(learning, settings, data.x, data.targets)
+    return neurons
+
+
+def _evolved(data: Dataset, settings: Training, activation: Activation, progress: Progress | None) -> Trained:
+    evolution = Evolution(data, settings, last_neurons(data, activation), activation)
+    for best in evolution.generations():
+        if progress:
+            progress(best.steps, evolution.budget)
+    remembered = {"steps": evolution.budget, "rows": data.rows, "hidden": evolution.hidden}
+    model = Model(
+        inputs=data.inputs,
+        layers=evolution.layers(best.genes),
+        columns=data.columns,
+        outputs=data.outputs,
+        training=settings.model_copy(update=remembered),
+    )
+    correct = int(rows_right(model, data.x, data.targets).sum())
+    return Trained(
+        model, best.steps, best.updates, correct == data.rows, False, correct, data.rows, best.restarts
+    )

@@ -16,6 +16,10 @@ def build_core(model: Model, options: CoreOptions | None = None, data: Rows | No
         from pocketron.hw.bus.axi import AxiCore
 
         return AxiCore(build_stream_core(model, options, data), model, options)
+    if options.bus == "uart":
+        from pocketron.hw.bus.uart import UartCore
+
+        return UartCore(build_stream_core(model, options, data), model, options)
     return _plain_core(model, options, data)
 
 

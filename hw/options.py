@@ -10,7 +10,7 @@ from pocketron.golden.schema import ANY_CASE, Record
 from pocketron.golden.settings import Order, Rate, Rule, WeightBits
 
 CoreKind = Annotated[Literal["frozen", "online", "trainer"], ANY_CASE]
-Bus = Annotated[Literal["none", "stream", "axi"], ANY_CASE]
+Bus = Annotated[Literal["none", "stream", "axi", "uart"], ANY_CASE]
 Goal = Annotated[Literal["speed", "area"], ANY_CASE]
 MAX_LATENCY = 256
 TDATA_BITS = (8, 16, 32, 64, 128, 256, 512, 1024)
@@ -41,6 +41,8 @@ class CoreOptions(Record):
     rate: Rate | None = None
     weight_bits: WeightBits | None = None
     tdata_bits: int | None = None
+    baud: int | None = Field(None, ge=1, le=10**9)
+    clock_mhz: float | None = Field(None, ge=0.001, le=1000)
     module: str | None = None
 
     @model_validator(mode="after")
@@ -53,6 +55,8 @@ class CoreOptions(Record):
             raise ValueError("--bus none has no handshake, so it suits only a frozen core without --lanes")
         if self.tdata_bits is not None and (self.bus != "axi" or self.tdata_bits not in TDATA_BITS):
             raise ValueError("--tdata-bits is for --bus axi, and is a power of two from 8 to 1024")
+        if (self.baud or self.clock_mhz) and self.bus != "uart":
+            raise ValueError("--baud and --clock-mhz are for --bus uart")
         if self.lanes and self.latency is not None:
             raise ValueError("--lanes sets the latency, so --latency cannot be given with it")
         if self.module is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,99}", self.module):

@@ -26,6 +26,7 @@ class Device:
     multiplier: str
     cells: int
     ram_bits: int
+    single_port_bits: int = 0  # the part of the RAM that has no starting contents and no second port
 
 
 _ICE40 = ("ICESTORM_LC", ("ICESTORM_RAM", "ICESTORM_SPRAM"), "ICESTORM_DSP")
@@ -33,7 +34,7 @@ DEVICES = {
     "hx8k": Device("ice40", ("--hx8k", "--package", "ct256"), "-nobram", "", *_ICE40, 7680, 32 << 12),
     "up5k": Device(
         "ice40", ("--up5k", "--package", "sg48"), "-nobram", "-dsp -spram",
-        *_ICE40, 5280, (30 << 12) + (4 << 18),
+        *_ICE40, 5280, (30 << 12) + (4 << 18), 4 << 18,
     ),
     "ecp5-25k": Device(
         "ecp5", ("--25k", "--package", "CABGA381"), "-nobram -nodsp -nolutram", "",
@@ -87,7 +88,7 @@ def measure(
     commands to run before synthesis. Without `route`, cells are only packed and counted, so there is no
     clock rate. `timeout` is for nextpnr.
     """
-    versions = _tool_versions(device_named(device).family)
+    versions = tool_versions(device_named(device).family)
 
     def build(entry: Path) -> None:
         with tempfile.TemporaryDirectory() as folder:
@@ -106,7 +107,7 @@ def device_named(name: str) -> Device:
     return DEVICES[name]
 
 
-def _tool_versions(family: str) -> list[str]:
+def tool_versions(family: str) -> list[str]:
     try:
         return [importlib.metadata.version(f"yowasp-{tool}") for tool in ("yosys", f"nextpnr-{family}")]
     except importlib.metadata.PackageNotFoundError as error:
@@ -179,12 +180,12 @@ def _place_and_route(work: Path, name: str, route: bool, timeout: float) -> Figu
     except ToolError:
         # No report is written for a design that does not fit, but the log has its size.
         text = log.read_text() if log.exists() else ""
-        figures = _figures(name, _logged_usage(text), fits=False, fmax=None)
-        if figures.overused or re.search(r"ERROR: (Unable to (find|place)|Failed to (expand|route))", text):
+        figures = _figures(name, logged_usage(text), fits=False, fmax=None)
+        if figures.overused or is_out_of_room(text):
             return figures
         raise
     if not route:
-        usage = _logged_usage(log.read_text())
+        usage = logged_usage(log.read_text())
         return _figures(name, usage, fits=all(count <= total for count, total in usage.values()), fmax=None)
     report = json.loads((work / "report.json").read_bytes())
     usage = {kind: (entry["used"], entry["available"]) for kind, entry in report["utilization"].items()}
@@ -192,7 +193,11 @@ def _place_and_route(work: Path, name: str, route: bool, timeout: float) -> Figu
     return _figures(name, usage, fits=True, fmax=fmax)
 
 
-def _logged_usage(log: str) -> dict[str, tuple[int, int]]:
+def is_out_of_room(log: str) -> bool:
+    return bool(re.search(r"ERROR: (Unable to (find|place)|Failed to (expand|route))", log))
+
+
+def logged_usage(log: str) -> dict[str, tuple[int, int]]:
     return {kind: (int(n), int(of)) for kind, n, of in re.findall(r"(\w+): +(\d+)/ *(\d+) +\d+%", log)}
 
 

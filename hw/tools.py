@@ -39,10 +39,16 @@ def built_once(entry: Path, build: Callable[[Path], None]) -> Path:
     return entry
 
 
-def run_tool(name: str, command: Sequence[str | Path], cwd: Path, timeout: float | None = None) -> str:
+def run_tool(
+    name: str,
+    command: Sequence[str | Path],
+    cwd: Path,
+    timeout: float | None = None,
+    env: dict[str, str] | None = None,
+) -> str:
     """The output of a program that must succeed."""
     try:
-        process = start_tool(command, cwd, stdout=subprocess.PIPE)
+        process = start_tool(command, cwd, stdout=subprocess.PIPE, env=env)
     except OSError as error:
         raise ToolError(f"{name} did not start: {error.strerror}") from None
     try:

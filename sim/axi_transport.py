@@ -39,9 +39,9 @@ class SimulatedLite(Transport):
         )
         ends = [k + 1 for k, access in enumerate(accesses) if access.register == regs.WEIGHT_REQUEST]
         pause = session.commands(1, limit=_FETCH_CLOCKS).words
-        driver.answers += len(accesses)
+        session.answers += len(accesses)
         wait = session.commands(
-            1, until=Until.ANSWERED, answers=driver.answers % 2**32, limit=driver.patience
+            1, until=Until.ANSWERED, answers=session.answers % 2**32, limit=driver.patience
         )
         records = session.run(Table(requests.layout, np.insert(requests.words, ends, pause, axis=0)), wait)
         replies = records.pick(transfers(records, "r"))

@@ -1,9 +1,13 @@
 """The outcome of a cross-check."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from pocketron.golden.learning import Matrix
+from pocketron.golden.numbers import Ints
 
 
 @dataclass(frozen=True)
@@ -34,11 +38,10 @@ class TrainedInHardware:
     """What the trainer core itself showed once it was done."""
 
     steps: int
-    clocks: int
     converged: bool  # its stop rule fired
     saturated: bool
     weights: Matrix | None  # None if the Verilog has no trace ports
-    documented_clocks: int  # what the header's formula gives for the golden run
+    clocks: tuple[int, int] | None = None  # by the header's formula, and counted; None over a serial line
 
 
 @dataclass
@@ -51,6 +54,7 @@ class Check:
     first: Mismatch | None = None
     waveform: Path | None = None
     trained: TrainedInHardware | None = None
+    simulated: bool = True  # else `simulator` is a serial port or a log, and there are no `cycles`
 
     @property
     def ok(self) -> bool:
@@ -59,3 +63,22 @@ class Check:
     def note(self, mismatch: Mismatch, count: int = 1) -> None:
         self.first = self.first or mismatch
         self.mismatches += count
+
+    def compare_answers(
+        self,
+        x: Ints,
+        expected: Ints,
+        found: Ints,
+        place: Callable[[int], str],
+        clocks: Ints | None = None,
+        port: str = "the answer",
+    ) -> None:
+        """Note the rows of `x` whose answers `[row, output]` differ. `place` names a row by its number."""
+        if len(wrong := np.flatnonzero((expected != found).any(axis=1))):
+            row = int(wrong[0])
+            output = int((expected[row] != found[row]).argmax())
+            signal = port + (f" (output {output})" if expected.shape[1] > 1 else "")
+            inputs = ", ".join(map(str, x[row, :16].tolist())) + (", ..." if x.shape[1] > 16 else "")
+            clock = None if clocks is None else int(clocks[row])
+            values = int(expected[row, output]), int(found[row, output])
+            self.note(Mismatch(f"{place(row)} (inputs {inputs})", clock, signal, *values), len(wrong))

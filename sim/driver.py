@@ -17,6 +17,8 @@ _START_UP_CLOCKS = 1024
 def port_widths(model: Model, datasheet: Datasheet) -> dict[str, int]:
     """The ports without which a core for this model cannot be driven."""
     options = datasheet.options
+    if options.bus == "uart":
+        return dict.fromkeys(("rx", "tx", "busy"), 1)
     prefixes = ("", "") if options.bus == "none" else ("i_", "o_")
     per_beat = datasheet.inputs_per_beat if options.lanes else model.inputs.count
     needed = {
@@ -64,11 +66,10 @@ class Driver:
         self.session, self.model, self.sheet = session, model, session.datasheet
         self.framing = Framing(model.inputs.ports, self.sheet.inputs_per_beat)
         self.streams = self.sheet.options.bus != "none"
-        self.answers = 0  # that the core owes or has given since reset
         self.patience = patience(model, self.sheet)
 
     def reset(self) -> Table:
-        self.answers = 0
+        self.session.answers = 0
         return self.session.commands(1, rst=1, mark=self.streams)
 
     def idle(self, clocks: int) -> Table:
@@ -81,9 +82,9 @@ class Driver:
 
     def drain(self, more_answers: int, stall: int = 0) -> Table:
         """Wait for the answers, and a little longer in case there are too many."""
-        self.answers += more_answers
+        self.session.answers += more_answers
         wait = self.session.commands(
-            1, until=Until.ANSWERED, answers=self.answers % 2**32, limit=self.patience
+            1, until=Until.ANSWERED, answers=self.session.answers % 2**32, limit=self.patience
         )
         return Table.joined([wait.set(stall=stall), self.idle(self.sheet.latency + 2)])
 

@@ -39,7 +39,7 @@ def online_batches(model: Model, blocks: Iterable[Ints], data: Rows | None, seed
     for x in blocks:
         if data is not None and data.targets is not None:
             targets = data.targets[first : first + len(x)]
-            yield Batch(x, np.maximum(targets, 0), (targets >= 0).all(axis=1))
+            yield Batch(x, np.maximum(targets, 0), targets.min(axis=1) >= 0)
         else:
             yield Batch(x, noisy_targets(model, x, random), random.random(len(x)) < 0.9)
         first += len(x)
@@ -63,7 +63,8 @@ def check_online(
 
 def _check_readback(stream: StreamCheck, sample: Batch, random: np.random.Generator) -> None:
     """Swap every weight for one at or near a limit, learn on from there, and read them all again."""
-    assert isinstance(golden := stream.reference, OnlineLearner | OnlineNetwork)
+    golden = stream.reference
+    assert isinstance(golden, OnlineLearner | OnlineNetwork)
     port: Readback
     spans: tuple[Span, ...]  # of a bias weight, and of any other
     if isinstance(golden, OnlineNetwork):

@@ -76,6 +76,7 @@ class Session:
         self.datasheet, self._advance, self._watchers = datasheet, advance, watchers
         self._commands, self._records = command_layout(datasheet), record_layout(datasheet)
         self.clock = self.commands_ended = 0
+        self.answers = 0  # that the core owes or has given since reset
         self._stride = 16
 
     def commands(self, count: int = 1, **values: Ints | np.ndarray | int) -> Table:

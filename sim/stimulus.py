@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pocketron.golden.dataset import Rows
 from pocketron.golden.inference import layer_sums, predict
 from pocketron.golden.model import Model
 from pocketron.golden.numbers import Ints
@@ -39,6 +40,13 @@ def stimulus(model: Model, rows: int | None = None, seed: int = 1) -> Iterator[I
         boundary = space.boundary((count - len(corners)) // 2)
         rest = np.concatenate([boundary, space.noise(count - len(corners) - len(boundary))])
         yield np.concatenate([corners, space.random.permutation(rest)])
+
+
+def blocks_of(model: Model, data: Rows | None, rows: int | None, seed: int) -> Iterator[Ints]:
+    """The rows of `data`, or else made-up ones."""
+    if data is None:
+        return stimulus(model, rows, seed)
+    return (data.x[first : first + block_rows(model)] for first in range(0, len(data.x), block_rows(model)))
 
 
 class _Space:

@@ -119,7 +119,7 @@ class StreamCheck:
 
         if not driver.streams:
             clocks = driver.session.clock + driver.sheet.latency + np.arange(count)
-            self._compare_answers(batch, expected, driver.ask(batch.x), clocks, at)
+            self.check.compare_answers(batch.x, expected, driver.ask(batch.x), at, clocks, "y")
             return
         timed = driver.sheet.fixed_timing and not (stall or hold or gaps or batch.learn.any())
         commands = driver.rows(batch.x, batch.targets, batch.learn).set(stall=stall, hold=hold, mark=timed)
@@ -131,7 +131,8 @@ class StreamCheck:
         records = driver.session.run(commands, driver.drain(count, stall))
         answers = records.pick(transfers(records))
         shown = min(len(answers), count)
-        self._compare_answers(batch, expected[:shown], driver.outputs(answers)[:shown], answers["clock"], at)
+        found = driver.outputs(answers)[:shown]
+        self.check.compare_answers(batch.x, expected[:shown], found, at, answers["clock"], "o_y")
         self._check_stalls(records, at)
         if len(answers) != count or records["timed_out"].any():
             clock = (
@@ -157,27 +158,6 @@ class StreamCheck:
             until=np.where(is_gap, 0, mixed["until"]),
             limit=np.where(is_gap, self._random.integers(3, size=len(beat)), mixed["limit"]),
         )
-
-    def _compare_answers(
-        self, batch: Batch, expected: Ints, found: Ints, clocks: Ints, at: Callable[[int], str]
-    ) -> None:
-        wrong = np.flatnonzero((expected != found).any(axis=1))
-        if len(wrong):
-            row = int(wrong[0])
-            output = int((expected[row] != found[row]).argmax())
-            signal = ("o_y" if self.driver.streams else "y") + (
-                f" (output {output})" if self._groups > 1 else ""
-            )
-            inputs = ", ".join(map(str, batch.x[row, :16].tolist())) + (
-                ", ..." if batch.x.shape[1] > 16 else ""
-            )
-            place = f"{at(row)} (inputs {inputs})"
-            self.check.note(
-                Mismatch(
-                    place, int(clocks[row]), signal, int(expected[row, output]), int(found[row, output])
-                ),
-                len(wrong),
-            )
 
     def _check_stalls(self, records: Table, at: Callable[[int], str]) -> None:
         """An answer that is not taken must be there, unchanged, in the next clock."""

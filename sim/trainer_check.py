@@ -13,6 +13,7 @@ from pocketron.golden.numbers import Ints
 from pocketron.golden.rules import Steps
 from pocketron.golden.training import AnyRun, run_of
 from pocketron.hw.trainer.core import TrainerCore
+from pocketron.hw.trainer.plan import TrainerPlan
 from pocketron.sim.check import Check, Mismatch, MismatchError, TrainedInHardware
 from pocketron.sim.driver import Driver
 from pocketron.sim.harness import Until
@@ -32,13 +33,13 @@ class Job:
     budget: int
     queries: Ints  # rows to ask once it is done
 
-    def golden_run(self, core: TrainerCore) -> AnyRun:
-        settings = core.plan.settings.model_copy(update={"seed": self.seed, "steps": self.budget})
-        return run_of(core.plan.learning, settings, self.x, self.targets)
+    def golden_run(self, plan: TrainerPlan) -> AnyRun:
+        settings = plan.settings.model_copy(update={"seed": self.seed, "steps": self.budget})
+        return run_of(plan.learning, settings, self.x, self.targets)
 
     def clocks(self, core: TrainerCore) -> int:
         """From `start` to `done`, as the core's header documents it."""
-        run = self.golden_run(core)
+        run = self.golden_run(core.plan)
         run.advance(self.budget)
         return core.clocks.total(run.totals)
 
@@ -57,7 +58,7 @@ class TrainerCheck:
     def run(self, job: Job, clocks: int, progress: Callable[[int], None]) -> None:
         driver, session = self._driver, self._driver.session
         self._load(job)
-        golden, started = job.golden_run(self._core), session.clock
+        golden, started = job.golden_run(self._core.plan), session.clock
         start = session.commands(1, start=1, seed=job.seed, budget=job.budget)
         # Other values on `seed` and `budget` from now on, because the core must have stored them.
         wait = session.commands(1, until=Until.DONE, limit=2 * clocks + 64, mark=1, seed=~job.seed, budget=1)
@@ -163,7 +164,7 @@ class TrainerCheck:
             int(last[name][0]) for name in ("done", "steps", "converged", "saturated")
         )
         self._check.trained = TrainedInHardware(
-            steps, clock - started, bool(converged), bool(saturated), weights, clocks
+            steps, bool(converged), bool(saturated), weights, (clocks, clock - started)
         )
         pairs: Sequence[tuple[str, object, object]] = (
             ("done", 1, done),

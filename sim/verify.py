@@ -4,24 +4,28 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pocketron.golden.dataset import Rows
 from pocketron.golden.errors import InputError
 from pocketron.golden.inference import checked_rows
 from pocketron.golden.model import Model
-from pocketron.golden.numbers import Ints
-from pocketron.golden.progress import Progress
+from pocketron.golden.progress import Progress, out_of
 from pocketron.hw.options import CoreOptions
 from pocketron.sim.axi_adapter import adapted, is_adapted
 from pocketron.sim.backends.base import Backend
-from pocketron.sim.check import Check, MismatchError
+from pocketron.sim.board.link import NoReplyError
+from pocketron.sim.check import Check, Mismatch, MismatchError
 from pocketron.sim.device import Device
 from pocketron.sim.driver import Driver, check_ports
 from pocketron.sim.session import Session, Watcher
 from pocketron.sim.simulators import backend_named, quickest_backend
-from pocketron.sim.stimulus import block_rows, row_count, stimulus
+from pocketron.sim.stimulus import blocks_of, row_count
 from pocketron.sim.stream_check import Batch, FixedReference, StreamCheck
 from pocketron.sim.waveform import vcd_watcher
+
+if TYPE_CHECKING:
+    from pocketron.sim.board.remote import RemoteCore
 
 _CLOCKS_BEFORE_MISMATCH, _CLOCKS_AFTER_MISMATCH = 48, 8
 
@@ -30,8 +34,7 @@ _CLOCKS_BEFORE_MISMATCH, _CLOCKS_AFTER_MISMATCH = 48, 8
 class _Scenario:
     """A check that can be played more than once, and is the same on every simulator."""
 
-    play: Callable[[Driver, Check, Callable[[int], None]], object]
-    work: int  # rows or steps
+    play: Callable[[Session, Check, Progress | None], object]
     clocks: int  # roughly
 
 
@@ -56,15 +59,14 @@ def verify(
     `mismatch_vcd` gets one of the moment of a mismatch, if there is one.
     """
     backend = backend_named(on) if on else None
-    if data is not None and not len(checked_rows(model, data.x)):
-        raise InputError("there are no rows to check")
-    if rows is not None and (rows < 1 or data is not None):
-        raise InputError("--rows is a number of made-up rows from 1 up, so it cannot go with DATA")
+    _check_rows(model, data, rows)
     device = options if isinstance(options, Device) else Device.to_hold(model, options or CoreOptions(), data)
     device = adapted(model, device, data)
     check_ports(model, device.datasheet)
-    seed = (model.training.seed if model.training else 1) if seed is None else seed
-    if device.datasheet.options.core == "trainer":
+    seed = _seed(model, seed)
+    if device.datasheet.options.bus == "uart":
+        scenario = _serial(model, device, data, rows, seed, steps)
+    elif device.datasheet.options.core == "trainer":
         scenario = _training(model, device, data, rows, seed, steps)
     else:
         scenario = _streaming(model, device, data, rows, seed)
@@ -72,16 +74,17 @@ def verify(
 
     def play(watchers: Sequence[Watcher], progress: Progress | None) -> Check:
         check = Check(backend.name)
-        with simulate(model, device, backend, watchers) as driver:
+        with backend.start(device) as advance:
+            session = Session(device.datasheet, advance, watchers)
             try:
-                scenario.play(driver, check, lambda done: progress(done, scenario.work) if progress else None)
+                scenario.play(session, check, progress)
                 if is_adapted(device.datasheet):
                     from pocketron.sim.axi_check import BusCheck
 
-                    BusCheck(driver, check).run(seed)
+                    BusCheck(Driver(session, model), check).run(seed)
             except MismatchError as error:
                 check.note(error.mismatch)
-            check.cycles = driver.session.clock
+            check.cycles = session.clock
         return check
 
     with vcd_watcher(vcd, device.datasheet) if vcd else nullcontext() as whole_run:
@@ -95,38 +98,93 @@ def verify(
     return check
 
 
+def verify_board(
+    core: "RemoteCore",
+    data: Rows | None = None,
+    *,
+    rows: int | None = None,
+    seed: int | None = None,
+    steps: int | None = None,
+    progress: Progress | None = None,
+) -> Check:
+    """As `verify`, for the core on a board. A trainer's rows and weights are replaced."""
+    from pocketron.sim.board.check import RemoteCheck
+
+    _check_rows(core.model, data, rows)
+    check = Check(core.name, simulated=False)
+    RemoteCheck(core, check, progress).run(data, rows, _seed(core.model, seed), steps)
+    return check
+
+
 @contextmanager
 def simulate(
     model: Model, device: Device, on: Backend | str, watchers: Sequence[Watcher] = ()
-) -> Iterator[Driver]:
+) -> Iterator["Driver | RemoteCore"]:
     """A running simulation of `device`. `ask` on the result gives the hardware's answers to rows."""
     device = adapted(model, device)
     with (backend_named(on) if isinstance(on, str) else on).start(device) as advance:
-        yield Driver(Session(device.datasheet, advance, watchers), model)
+        session = Session(device.datasheet, advance, watchers)
+        yield _remote(model, session) if device.datasheet.options.bus == "uart" else Driver(session, model)
+
+
+def _check_rows(model: Model, data: Rows | None, rows: int | None) -> None:
+    if data is not None and not len(checked_rows(model, data.x)):
+        raise InputError("there are no rows to check")
+    if rows is not None and (rows < 1 or data is not None):
+        raise InputError("--rows is a number of made-up rows from 1 up, so it cannot go with DATA")
+
+
+def _seed(model: Model, given: int | None) -> int:
+    return (model.training.seed if model.training else 1) if given is None else given
+
+
+def _remote(model: Model, session: Session) -> "RemoteCore":
+    from pocketron.sim.board.pins import SimulatedLine
+    from pocketron.sim.board.remote import RemoteCore
+
+    return RemoteCore(SimulatedLine(model, session), model)
+
+
+def _serial(
+    model: Model, device: Device, data: Rows | None, rows: int | None, seed: int, steps: int | None
+) -> _Scenario:
+    """The real driver, on the simulated pins."""
+    from pocketron.hw.bus.uart_protocol import BITS_PER_BYTE, Speed
+    from pocketron.sim.board.check import RemoteCheck
+
+    def play(session: Session, check: Check, progress: Progress | None) -> None:
+        try:
+            RemoteCheck(_remote(model, session), check, progress).run(data, rows, seed, steps)
+        except NoReplyError:
+            raise MismatchError(Mismatch("the serial line", session.clock, "tx", "a reply", "none")) from None
+
+    count = row_count(model, rows) if data is None else len(data.x)
+    byte_clocks = BITS_PER_BYTE * Speed.of(device.datasheet.options).clocks_per_bit
+    return _Scenario(play, (count * (model.inputs.width // 8 + 1) + 400) * byte_clocks)
 
 
 def _streaming(model: Model, device: Device, data: Rows | None, rows: int | None, seed: int) -> _Scenario:
-    def blocks() -> Iterator[Ints]:
-        if data is None:
-            return stimulus(model, rows, seed)
-        return (
-            data.x[first : first + block_rows(model)] for first in range(0, len(data.x), block_rows(model))
-        )
-
-    def play(driver: Driver, check: Check, progress: Callable[[int], None]) -> None:
+    def play(session: Session, check: Check, report: Progress | None) -> None:
+        driver, progress = Driver(session, model), out_of(count, report)
         if sheet.options.core == "online":
             from pocketron.sim.online_check import check_online, online_batches
 
-            check_online(driver, check, online_batches(model, blocks(), data, seed), seed, progress)
+            check_online(
+                driver,
+                check,
+                online_batches(model, blocks_of(model, data, rows, seed), data, seed),
+                seed,
+                progress,
+            )
         else:
             StreamCheck(driver, check, lambda: FixedReference(model), seed).run(
-                map(Batch, blocks()), progress
+                map(Batch, blocks_of(model, data, rows, seed)), progress
             )
 
     sheet = device.datasheet
     count = row_count(model, rows) if data is None else len(data.x)
     stressing = 12 * max(min(count, 64), 2 * sheet.latency // sheet.interval + 6)
-    return _Scenario(play, count, (count + stressing) * sheet.interval)
+    return _Scenario(play, (count + stressing) * sheet.interval)
 
 
 def _training(
@@ -139,10 +197,8 @@ def _training(
     core, job = training_job(model, device, data, rows, seed, steps)
     clocks = job.clocks(core)
 
-    def play(driver: Driver, check: Check, progress: Callable[[int], None]) -> None:
-        kind = AxiTrainerCheck if is_adapted(driver.sheet) else TrainerCheck
-        kind(driver, check, core).run(job, clocks, progress)
+    def play(session: Session, check: Check, progress: Progress | None) -> None:
+        kind = AxiTrainerCheck if is_adapted(device.datasheet) else TrainerCheck
+        kind(Driver(session, model), check, core).run(job, clocks, out_of(job.budget, progress))
 
-    return _Scenario(
-        play, job.budget, clocks + (len(job.x) + len(job.queries) + 200) * device.datasheet.interval
-    )
+    return _Scenario(play, clocks + (len(job.x) + len(job.queries) + 200) * device.datasheet.interval)

@@ -25,7 +25,7 @@ def repeated(values, count):
 
 
 def network(inputs, *layers, bits=4, seed=1):
-    """Each layer is `(neurons, activation)`, and may add a dict of other fields. With `bits` 0, all weights are zero."""
+    """Each layer is `(neurons, activation)`, then any dict of other fields. `bits` 0 makes all weights 0."""
     rng, fan_in, built = np.random.default_rng(seed), inputs.count, []
     for neurons, activation, *more in layers:
         reach = (1 << bits) // 2

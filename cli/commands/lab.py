@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from pocketron.cli.options import JsonFlag, SimulatorOption, option
+from pocketron.cli.options import HardwareOptions, JsonFlag, SimulatorOption, option
 from pocketron.cli.output import finish, progress, table, tell
 from pocketron.golden.errors import InputError
 
@@ -16,40 +16,49 @@ def command(
     ),
     on: SimulatorOption = None,
     ask: Annotated[bool, Option("--ask", help="Then type your own rows for exercises c and d.")] = False,
+    full: Annotated[
+        bool, Option("--full", help="Train the digits to the end, which takes a minute.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Do every lab exercise in software and simulated hardware, with plots and Verilog."""
-    from pocketron.cli.checks import check_lines, simulator_named
-    from pocketron.cli.exercises import ASKED, TRAINED, query_line
+    """Do the lab's exercises and the lecture's examples in software and simulated hardware."""
+    from pocketron.cli.checks import check_lines
+    from pocketron.cli.lab.exercises import ASKED, TRAINED, Bench, Line, query_line
+    from pocketron.cli.lab.lecture import examples
     from pocketron.cli.prompt import typed_rows
     from pocketron.cli.report import write_report
-    from pocketron.cli.worker import answering
+    from pocketron.cli.worker import Worker
     from pocketron.golden.data import format_answers
     from pocketron.golden.files import staged_folder
-    from pocketron.hw.options import CoreOptions
 
     if ask and (as_json or not sys.stdin.isatty()):
         raise InputError(
             "--ask needs a terminal, and no --json; `pocketron predict MODEL` takes rows from a pipe"
         )
-    chosen = simulator_named(on)
-    simulator, experiments, lines = chosen or "amaranth", {}, []
+    worker, chapters, lines = Worker.for_check(on), {}, []
+    if worker.port:
+        raise InputError("the lab needs many cores, so --on must name a simulator")
     with staged_folder(out) as stage, progress("Exercise") as report:
-        for done, exercise in enumerate(TRAINED):
-            report(done, len(TRAINED))
-            experiments[exercise.folder], line = exercise.carry_out(stage, chosen)
+        bench, lecture = Bench(stage, out, worker), examples(full)
+        for exercise in TRAINED:
+            report(len(chapters), len(TRAINED) + len(lecture))
+            chapters[exercise.folder], line = exercise.carry_out(bench)
             lines.append(line)
         models = {
-            letter: experiments[exercise.folder].lesson.model for letter, (exercise, _) in ASKED.items()
+            letter: chapters[exercise.folder].experiment.model for letter, (exercise, _) in ASKED.items()
         }
-        lines += [query_line(letter, model, out, simulator) for letter, model in models.items()]
+        lines += [query_line(letter, model, bench) for letter, model in models.items()]
+        for folder, task, carry_out in lecture:
+            report(len(chapters), len(TRAINED) + len(lecture))
+            chapters[folder] = carry_out(bench, folder)
+            lines.append(Line.of(folder[0], task, chapters[folder]))
         lines.sort(key=lambda line: line.exercise)
-        write_report(stage, experiments)
+        write_report(stage, chapters)
 
     rows = [(line.exercise, line.task, line.answer, line.hardware, line.command) for line in lines]
     text = table(("", "Task", "Golden model (w0, w1, ...)", "Simulated hardware", "Repeat it with"), rows)
-    for folder, experiment in experiments.items():
-        for kind, core in experiment.cores.items():
+    for folder, chapter in chapters.items():
+        for kind, core in chapter.experiment.cores.items():
             if core.check.waveform:
                 core.check.waveform = out / folder / core.check.waveform.name
                 text += check_lines(f"{folder} {kind}", core.check)
@@ -59,5 +68,5 @@ def command(
 
     for letter, model in models.items() if ask else ():
         tell("", f"Exercise {letter}, answered by simulated hardware.")
-        with answering(model, simulator, CoreOptions()) as hardware:
+        with Worker(worker.simulator or "amaranth").answering(model, HardwareOptions()) as hardware:
             typed_rows(model, lambda rows: print(*format_answers(model, hardware(rows.x)), sep="\n"))  # noqa: B023

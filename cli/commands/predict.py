@@ -25,15 +25,15 @@ def command(
 ) -> None:
     """Print one answer a line, for DATA or for rows from the keyboard or a pipe."""
     from pocketron.cli.prompt import piped_rows, typed_rows
-    from pocketron.cli.worker import answering, simulator_for
+    from pocketron.cli.worker import Worker
     from pocketron.golden.data import Rows, format_answers, load_rows
     from pocketron.golden.model_file import load_model
 
     keep_apart([vcd] if vcd else [], (model_file, data))
-    model, options, simulator = load_model(model_file), hardware.checked(), simulator_for(on, vcd)
+    model, worker = load_model(model_file), Worker.named(on, vcd, hardware.baud)
     given = load_rows(model, data, target=target) if data else None
     answers: list[str] = []
-    with answering(model, simulator, options, vcd) as ask:
+    with worker.answering(model, hardware, vcd) as ask:
 
         def answer(rows: Rows) -> None:
             tell(*rows.notes)

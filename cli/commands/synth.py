@@ -62,7 +62,7 @@ def _report(figures: "Figures", sheet: "Datasheet | None") -> tuple[dict[str, An
     from pocketron.hw.synth import DEVICES
 
     device, fmax = DEVICES[figures.device], figures.fmax_mhz
-    rate = round(fmax * 1e6 / sheet.interval) if fmax and sheet else None
+    rate = round(fmax * 1e6 / sheet.interval) if fmax and sheet and sheet.options.bus != "uart" else None
     facts = {
         "device": figures.device,
         "fits": figures.fits,

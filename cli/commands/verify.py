@@ -49,23 +49,24 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Compare a core with the golden model, clock by clock."""
-    from pocketron.cli.checks import check_facts, check_lines, simulator_named
+    from pocketron.cli.checks import check_facts, check_lines
     from pocketron.cli.junit import write_junit
-    from pocketron.cli.worker import MISMATCH_VCD
+    from pocketron.cli.worker import MISMATCH_VCD, Worker
     from pocketron.golden.data import load_rows
     from pocketron.golden.model_file import load_model
     from pocketron.golden.settings import Training
     from pocketron.sim.device import Device
     from pocketron.sim.foreign import check_answers
     from pocketron.sim.netlist import netlist_of
-    from pocketron.sim.verify import verify
+    from pocketron.sim.verify import verify, verify_board
 
     began, inputs = time.monotonic(), (model_file, data, preload, answers, *(files.verilog or ()))
     keep_apart([vcd or MISMATCH_VCD, *filter(None, [junit])], inputs)
     checked(Training, {"seed": seed, "steps": steps})
     if preload and data not in (None, preload):
         raise InputError("a trainer with --data is checked on those rows, so DATA cannot be others")
-    model, simulator, source = load_model(model_file), simulator_named(on), data or preload
+    model, worker, source = load_model(model_file), Worker.for_check(on, vcd, hardware.baud), data or preload
+    simulator = worker.simulator
     given = load_rows(model, source, target=target) if source else None
     tell(*(given.notes if given else ()))
     with staged_outputs(junit) as (report_file,), progress("Checking") as report:
@@ -73,6 +74,12 @@ def command(
             others = {"rows": rows, "netlist": netlist, "data": preload, "steps": steps, "on": on, "vcd": vcd}
             refuse_given(asdict(hardware) | asdict(files) | others, "has no use with --answers")
             core, check, facts = "frozen", check_answers(model, answers, given), {}
+        elif worker.port:
+            refuse_given(asdict(files) | {"netlist": netlist}, "has no use with a board")
+            with worker.board(model) as remote:
+                hardware.check_board(remote)
+                check = verify_board(remote, given, rows=rows, seed=seed, steps=steps, progress=report)
+            core, facts = remote.identity.kind, {}
         else:
             if files.verilog:
                 device = files.device(model, hardware, simulator)

@@ -6,35 +6,40 @@ from importlib.metadata import version
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
 
 from pocketron.cli.checks import check_lines
-from pocketron.cli.experiment import Experiment
 from pocketron.cli.output import counted
 from pocketron.cli.report import look, panels, player, timing
-from pocketron.cli.report.history import History
-from pocketron.cli.report.plane import Plane, plane_of
+from pocketron.cli.report.chapter import Chapter
+from pocketron.cli.report.network_playback import network_playback
+from pocketron.cli.report.picture import MOST_OUTPUTS, Picture
+from pocketron.cli.report.playback import Playback
 from pocketron.cli.report.plots import decision_plot, errors_plot, plot_style, save, step_places
+from pocketron.cli.report.rule_playback import rule_playback
 
 REPORT_FILE = "report.html"
 
 
 @dataclass(frozen=True)
 class Section:
-    """One experiment, with what the page's panels are made from."""
+    """One chapter, with what the page's panels are made from."""
 
     folder: str
-    experiment: Experiment
-    history: History
-    planes: list[Plane]
+    chapter: Chapter
+    playback: Playback | None
+    stills: dict[str, Picture]  # those that follow no slider
+    drawings: dict[str, str]  # SVG in base 64, by what each is
     plots: dict[str, str]  # what each is, by its file's name with no ending
     errors_svg: str  # in base 64
     step_places: list[float]
 
 
-def write_report(folder: Path, experiments: dict[str, Experiment]) -> None:
-    """Write `report.html`, and each experiment's plots into the subfolder that is its key."""
+def write_report(folder: Path, chapters: dict[str, Chapter]) -> None:
+    """Write `report.html`, and each chapter's plots into the subfolder that is its key."""
     with plot_style():
-        sections = [_plotted(folder, name, experiment) for name, experiment in experiments.items()]
+        sections = [_plotted(folder, name, chapter) for name, chapter in chapters.items()]
+    cores = [core for chapter in chapters.values() for core in chapter.experiment.cores.values()]
     templates = Environment(
         loader=PackageLoader(__name__, "."),
         autoescape=True,
@@ -43,25 +48,34 @@ def write_report(folder: Path, experiments: dict[str, Experiment]) -> None:
         lstrip_blocks=True,
     )
     templates.globals.update(look=look, panels=panels, player=player, timing=timing, zip=zip)
-    templates.globals.update(counted=counted, check_lines=check_lines)
+    templates.globals.update(counted=counted, check_lines=check_lines, MOST_OUTPUTS=MOST_OUTPUTS)
+    templates.globals.update(simulated=all(core.check.simulated for core in cores))
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = templates.get_template("page.html").render(sections=sections, version=version("pocketron"))
     # A file name in the command may hold bytes that are not text.
     (folder / REPORT_FILE).write_bytes(page.encode(errors="backslashreplace"))
 
 
-def _plotted(folder: Path, name: str, experiment: Experiment) -> Section:
-    history, home, plots = History.of(experiment.lesson), folder / name, {}
-    groups, heading = history.learning.groups, panels.title(experiment)
-    planes = [
-        plane_of(experiment.lesson, history, group) for group in range(min(groups, panels.MOST_OUTPUTS))
-    ]
-    for plane in planes:
-        stem, title = ("decision", heading) if groups == 1 else (f"decision-{plane.group + 1}", plane.name)
-        save(decision_plot(title, plane, history), home / stem)
-        plots[stem] = "the rows and the decision line" + (f" of {plane.name}" if groups > 1 else "")
-    errors = errors_plot(heading, history)
-    save(errors, home / "errors")
-    plots["errors"] = "errors over the steps"
-    svg = base64.b64encode((home / "errors.svg").read_bytes()).decode()
-    return Section(name, experiment, history, planes, plots, svg, step_places(errors, history.steps))
+def _plotted(folder: Path, name: str, chapter: Chapter) -> Section:
+    home, lesson, plots = folder / name, chapter.lesson, {}
+
+    def saved(figure: Figure, stem: str, what: str) -> str:
+        save(figure, home / stem)
+        plots[stem] = what
+        return base64.b64encode((home / f"{stem}.svg").read_bytes()).decode()
+
+    playback = (network_playback if lesson.layered else rule_playback)(lesson) if lesson else None
+    stills = chapter.pictures | (playback.pictures if playback else {})
+    for stem, picture in stills.items():
+        what = "the hidden space" if stem == "hidden" else "the rows and where each class wins"
+        saved(decision_plot(chapter.title, picture), stem, what)
+    errors_svg, places = "", []
+    if lesson and playback and playback.readouts:
+        errors = errors_plot(chapter.title, playback, lesson.data.train.rows)
+        errors_svg, places = (
+            saved(errors, "errors", "errors over the steps"),
+            step_places(errors, playback.steps),
+        )
+        stills = chapter.pictures
+    drawings = {each.what: saved(each.draw(), stem, each.what) for stem, each in chapter.drawings.items()}
+    return Section(name, chapter, playback, stills, drawings, plots, errors_svg, places)

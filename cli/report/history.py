@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pocketron.cli.lesson import Lesson
+from pocketron.cli.report.playback import chosen_steps, sampled_rows
 from pocketron.golden.inference import NO_LABEL
 from pocketron.golden.learning import Learning
 from pocketron.golden.model import Model
@@ -14,8 +15,7 @@ from pocketron.golden.operands import learning_rows
 from pocketron.golden.rules import Run
 
 _FEWEST_FRAMES, _MOST_FRAMES = 4, 200
-_FEWEST_ROWS, _MOST_ROWS = 64, 10_000
-_PRODUCTS_IN_A_FRAME, _PRODUCTS_IN_ALL = 2_000_000, 150_000_000
+_PRODUCTS_IN_ALL = 150_000_000
 _PRODUCTS_IN_COUNTS = 400_000_000  # that the replay of a ratchet may spend on its counts of errors
 
 
@@ -45,7 +45,6 @@ class History:
     is_abridged: bool  # the frames end early, and then jump to the last step
     steps: list[int]  # for each frame, from 0 to the last
     presented: list[int]  # the row of each frame's step; -1 before the first
-    rows: int  # in the training set
     sample: Ints  # the numbers of the rows on which errors are counted, in order
     u: Ints  # [sampled row, weight]
     targets: Ints  # [sampled row, group]
@@ -55,11 +54,11 @@ class History:
     @classmethod
     def of(cls, lesson: Lesson) -> Self:
         run, data = lesson.replay(), lesson.data.train
+        assert isinstance(run, Run)
         learning = run.learning
         size = learning.neurons * (data.inputs.count + 1)
-        rows = min(max(_PRODUCTS_IN_A_FRAME // size, _FEWEST_ROWS), _MOST_ROWS, data.rows)
-        frames = min(max(_PRODUCTS_IN_ALL // (size * rows), _FEWEST_FRAMES), _MOST_FRAMES)
-        sample = np.sort(np.random.default_rng(0).choice(data.rows, rows, replace=False))
+        sample = sampled_rows(lesson, size)
+        frames = min(max(_PRODUCTS_IN_ALL // (size * len(sample)), _FEWEST_FRAMES), _MOST_FRAMES)
         u, targets = learning_rows(learning, data.x[sample], narrow=False), data.targets[sample]
 
         zeros = np.zeros((learning.neurons, data.inputs.count + 1), np.int64)
@@ -88,9 +87,7 @@ class History:
             judged(np.array(weights)),
             None if lesson.rule == "perceptron" else judged(np.array(pockets)),
         )
-        return cls(
-            learning, stopped, is_abridged, steps, presented, data.rows, sample, u, targets, current, pocket
-        )
+        return cls(learning, stopped, is_abridged, steps, presented, sample, u, targets, current, pocket)
 
     @property
     def result(self) -> Track:
@@ -100,13 +97,6 @@ class History:
     @property
     def has_every_step(self) -> bool:
         return len(self.steps) == self.steps[-1] + 1
-
-
-def chosen_steps(last: int, frames: int) -> list[int]:
-    """Every step of a short run. In a long one most changes come early, so the gaps grow."""
-    if last <= frames:
-        return list(range(1, last + 1))
-    return np.unique(np.geomspace(1, last, frames).round().astype(np.int64)).tolist()
 
 
 def _moment(run: Run, step: int) -> _Moment:

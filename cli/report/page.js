@@ -19,6 +19,7 @@ function pictureShower(view) {
     points.forEach((point, at) => {
       point.classList.toggle("wrong", Boolean((wrong.charCodeAt(at >> 3) >> (at & 7)) & 1));
       point.classList.toggle("presented", at === presented);
+      if (shape.places.length) point.transform.baseVal.getItem(0).setTranslate(...shape.places[at]);
     });
   };
 }

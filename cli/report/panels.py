@@ -1,35 +1,22 @@
 """The report's words and tables."""
 
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from pocketron.cli.experiment import Experiment
 from pocketron.cli.explanation.weights import real_layers
 from pocketron.cli.lesson import Lesson
 from pocketron.cli.output import counted
-from pocketron.cli.report.history import History
+from pocketron.cli.report.chapter import Chapter, Table
+from pocketron.cli.report.playback import Playback
 from pocketron.golden.data import format_answers, input_names
 from pocketron.golden.inference import NO_LABEL, activate, layer_sums, rows_right
 from pocketron.golden.score import OutputScore
 from pocketron.golden.trace_file import trace_header, trace_lines
 
-MOST_OUTPUTS = 6
 _MOST_CLASSES, _MOST_INPUTS, _MOST_NEURONS = 16, 8, 10
 _MOST_TABLE_ROWS, _MOST_TABLE_STEPS, _MOST_TABLE_COLUMNS, _MOST_WEIGHTS = 16, 32, 12, 8
-
-
-@dataclass(frozen=True)
-class Table:
-    header: list[str]
-    rows: list[list[object]]
-    marked: list[bool]  # for each row, whether it stands out
-
-    def parts(self, size: int) -> list["Table"]:
-        """Shorter tables that can stand side by side."""
-        cuts = [slice(first, first + size) for first in range(0, len(self.rows), size)]
-        return [Table(self.header, self.rows[cut], self.marked[cut]) for cut in cuts]
 
 
 @dataclass(frozen=True)
@@ -58,16 +45,11 @@ class Strongest:
     is_cut: bool
 
 
-def title(experiment: Experiment) -> str:
-    """A file's name without its folder."""
-    return experiment.title if experiment.lesson.options.expr else Path(experiment.title).name
-
-
-def verdict(experiment: Experiment) -> tuple[bool, str]:
-    lesson = experiment.lesson
+def verdict(chapter: Chapter) -> tuple[bool, str]:
+    experiment, lesson = chapter.experiment, chapter.lesson
     if failed := [kind for kind, core in experiment.cores.items() if not core.check.ok]:
         return False, f"Mismatch: the {' and the '.join(failed)} core did not equal the golden model"
-    if not lesson.accurate_enough:
+    if lesson and not lesson.accurate_enough:
         return (
             False,
             f"Failed: the accuracy is below the required {100 * (lesson.options.min_accuracy or 0):g}%",
@@ -80,7 +62,7 @@ def findings(lesson: Lesson) -> list[str]:
     ending = "converged" if trained.converged else "did not converge"
     said = [f"The {lesson.rule} rule {ending} in {counted(trained.steps, 'step')}."]
     said += [lesson.separability.sentence] if lesson.separability else []
-    said += [f"Weights saturated at {lesson.options.weight_bits} bits."] if trained.saturated else []
+    said += [f"Weights saturated at {lesson.saturation_bits} bits."] if trained.saturated else []
     return [*said, *lesson.data.notes]
 
 
@@ -100,10 +82,11 @@ def confusion(output: OutputScore) -> Confusion:
     return Confusion(answers, rows, left_out)
 
 
-def strongest_inputs(lesson: Lesson, history: History) -> Strongest:
+def strongest_inputs(lesson: Lesson, playback: Playback) -> Strongest:
     """A weight's size depends on its column's unit, so inputs are ranked by how far they move the sums."""
     (layer,) = real_layers(lesson.model)
-    pulls = np.abs(history.result.weights[-1, :_MOST_NEURONS, 1:] * history.u[:, 1:].std(axis=0))
+    spread = lesson.data.train.x[playback.sample].std(axis=0)
+    pulls = np.abs(np.array(lesson.model.layers[0].weights[:_MOST_NEURONS], float) * spread)
     pulls = np.round(pulls / (pulls.max() or 1), 2)
     order = np.argsort(-pulls.max(axis=0), kind="stable")[:_MOST_INPUTS]
     rows = [
@@ -121,32 +104,28 @@ def strongest_inputs(lesson: Lesson, history: History) -> Strongest:
     return Strongest(layer.neurons[:_MOST_NEURONS], [*rows, bias], is_cut)
 
 
-def side_by_side(experiment: Experiment, history: History) -> list[Pair]:
+def side_by_side(chapter: Chapter, playback: Playback) -> list[Pair]:
     """The end of the golden run, beside what the trainer core showed on its own ports."""
-    trainer, trained = experiment.cores["trainer"], experiment.lesson.trained
-    shown = trainer.check.trained
+    assert chapter.lesson
+    trained, shown = chapter.lesson.trained, chapter.experiment.cores["trainer"].check.trained
     values: list[tuple[str, int, int | None]] = [
-        ("Steps", trained.steps, shown and shown.steps),
-        ("Ended by the stop rule", history.stopped, shown and shown.converged),
-        ("A weight saturated", trained.saturated, shown and shown.saturated),
+        ("Steps", trained.steps, shown.steps if shown else None),
+        ("Ended by the stop rule", playback.stopped, shown.converged if shown else None),
+        ("A weight saturated", trained.saturated, shown.saturated if shown else None),
     ]
-    if shown:
-        values.append(("Clocks, documented and counted", shown.documented_clocks, shown.clocks))
-    golden = history.result.weights[-1]
-    found = np.array(shown.weights) if shown and shown.weights else None
-    for neuron, index in (
-        np.unravel_index(at, golden.shape) for at in range(min(golden.size, _MOST_WEIGHTS))
-    ):
+    if shown and shown.clocks:
+        values.append(("Clocks, documented and counted", *shown.clocks))
+    golden, found = playback.result, shown.weights if shown else None
+    places = [(neuron, index) for neuron, row in enumerate(golden) for index in range(len(row))]
+    for neuron, index in places[:_MOST_WEIGHTS]:
         name = f"w{index}" + (f" of neuron {neuron}" if len(golden) > 1 else "")
-        values.append(
-            (name, int(golden[neuron, index]), None if found is None else int(found[neuron, index]))
-        )
+        values.append((name, golden[neuron][index], found[neuron][index] if found else None))
     pairs = [
         Pair(what, _cell(software), _cell(hardware), None if hardware is None else software == hardware)
         for what, software, hardware in values
     ]
-    if (more := golden.size - _MOST_WEIGHTS) > 0 and found is not None:
-        same = int((golden == found).ravel()[_MOST_WEIGHTS:].sum())
+    if (more := len(places) - _MOST_WEIGHTS) > 0 and found:
+        same = sum(golden[neuron][index] == found[neuron][index] for neuron, index in places[_MOST_WEIGHTS:])
         pairs.append(Pair("The other weights", counted(more, "weight"), f"{same:,} the same", same == more))
     return pairs
 
@@ -154,7 +133,7 @@ def side_by_side(experiment: Experiment, history: History) -> list[Pair]:
 def answers_table(lesson: Lesson) -> Table | None:
     """Every row of a small table of port values, with its sum and answer. Wrong rows are marked."""
     model, data = lesson.model, lesson.data.train
-    is_plain = (
+    is_plain = not lesson.layered and (
         all(column.kind in ("port", "integer") for column in model.columns) and model.layers[0].neurons == 1
     )
     if not is_plain or data.rows > _MOST_TABLE_ROWS or data.inputs.count > _MOST_TABLE_COLUMNS:
@@ -168,20 +147,18 @@ def answers_table(lesson: Lesson) -> Table | None:
             zip(data.x.tolist(), targets, sums[:, 0].tolist(), answers, strict=True)
         )
     ]
-    wrong = ~rows_right(model, data.x, data.targets)
+    wrong: Any = ~rows_right(model, data.x, data.targets)
     return Table(["row", *input_names(model), "target", "sum", "answer"], rows, wrong.tolist())
 
 
-def steps_table(lesson: Lesson, history: History) -> Table | None:
+def steps_table(lesson: Lesson) -> Table | None:
     """The trace of a short run. Updates are marked."""
-    if (
-        not 0 < lesson.trained.steps <= _MOST_TABLE_STEPS
-        or history.current.weights[0].size > _MOST_TABLE_COLUMNS // 2
-    ):
+    size = lesson.model.layers[0].neurons * (lesson.model.inputs.count + 1)
+    if lesson.layered or not 0 < lesson.trained.steps <= _MOST_TABLE_STEPS or size > _MOST_TABLE_COLUMNS // 2:
         return None
-    run = lesson.replay()
+    run, weights = lesson.replay(), lesson.replay().trace(lesson.trained.steps).weights
     header, rows = trace_header(run), [line for block in trace_lines(run) for line in block.tolist()]
-    return Table(header, rows, np.diff(history.current.weights, axis=0).any(axis=(1, 2)).tolist())
+    return Table(header, rows, [bool(change.any()) for change in np.diff(weights, axis=0, prepend=0)])
 
 
 def _cell(value: int | None) -> str:

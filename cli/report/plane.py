@@ -3,47 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 
-from pocketron.cli.explanation.weights import port_columns
 from pocketron.cli.lesson import Lesson
 from pocketron.cli.report.geometry import Division, divide
 from pocketron.cli.report.history import History
-from pocketron.cli.report.look import MARKS, short
-from pocketron.golden.data import input_names
+from pocketron.cli.report.look import short
+from pocketron.cli.report.picture import MOST_POINTS, Axis, Chosen, choose_points, input_plane, limits
 from pocketron.golden.numbers import Ints
-
-_MOST_POINTS, _FEWEST_OF_A_CLASS = 512, 12
-_MARGIN = 0.08
-_LONG_TICK = 6
-
-
-@dataclass(frozen=True)
-class Axis:
-    label: str
-    low: float
-    high: float
-    whole: bool = False  # ticks only at integers
-
-    def places(self, values: np.ndarray) -> np.ndarray:
-        return (values - self.low) / (self.high - self.low)
-
-    def ticks(self) -> dict[float, str]:
-        """Labels by their place along the axis, from 0 to 1; fewer if they are long."""
-        for bins in (6, 3):
-            values = MaxNLocator(bins, steps=[1, 2, 5, 10], integer=self.whole).tick_values(
-                self.low, self.high
-            )
-            ticks = {
-                (value - self.low) / (self.high - self.low): f"{value + 0.0:.12g}".replace(
-                    "-", "\N{MINUS SIGN}"
-                )
-                for value in map(float, values)
-                if self.low <= value <= self.high and self.low < self.high
-            }
-            if max(map(len, ticks.values()), default=0) <= _LONG_TICK:
-                break
-        return ticks
 
 
 @dataclass(frozen=True)
@@ -52,10 +18,8 @@ class Plane:
 
     name: str
     group: int
-    labels: list[str]  # of the classes that are drawn
-    neurons: list[int]  # one for two classes, else one for each of `labels`
-    points: Ints  # places in the history's sample
-    classes: Ints  # for each point, an index into `labels`
+    chosen: Chosen  # its points are places in the history's sample
+    neurons: list[int]  # one for two classes, else one for each class that is drawn
     places: np.ndarray  # [point, (x, y)]
     axes: tuple[Axis, Axis]
     basis: np.ndarray  # the row `u` that the place (x, y) stands for is `(1, x, y) @ basis`
@@ -67,7 +31,7 @@ class Plane:
     @property
     def is_exact_at_the_end(self) -> bool:
         """Two directions hold all the differences between the sums of up to three classes."""
-        return not self.is_projection or len(self.labels) <= 3
+        return not self.is_projection or len(self.chosen.labels) <= 3
 
     def divide(self, weights: Ints) -> Division:
         scores = weights[self.neurons].astype(float) @ self.basis.T
@@ -84,48 +48,28 @@ class Plane:
 
 
 def plane_of(lesson: Lesson, history: History, group: int) -> Plane:
-    output, targets = lesson.score.outputs[group], history.targets[:, group]
-    drawn = np.sort(np.argsort(np.negative(output.totals), kind="stable")[: len(MARKS)])
-    neurons = drawn.tolist() if history.learning.activation == "argmax" else [group]
-    points = _chosen_points(targets, drawn)
+    output = lesson.score.outputs[group]
+    chosen = choose_points(output, history.targets[:, group])
+    neurons = chosen.drawn.tolist() if history.learning.activation == "argmax" else [group]
     # An output may be a don't-care in every sampled row, and its picture still needs a frame.
-    u = history.u[points if len(points) else slice(_MOST_POINTS)].astype(float)
-    if u.shape[1] > 3:
-        unit = 2.0 ** lesson.model.sum_fractions[0]
-        places, axes, basis = _projected(u, history.result.weights[-1][neurons] / unit)
+    framed = chosen.points if len(chosen.points) else slice(MOST_POINTS)
+    if lesson.model.inputs.count > 2:
+        result = history.result.weights[-1][neurons] / 2.0 ** lesson.model.sum_fractions[0]
+        places, axes, basis = _projected(history.u[framed].astype(float), result)
     else:
-        places, axes, basis = _direct(lesson, u, history.sample[points if len(points) else slice(len(u))])
-    labels, classes = [short(output.labels[at], 22) for at in drawn], np.searchsorted(drawn, targets[points])
-    return Plane(
-        short(output.name, 40), group, labels, neurons, points, classes, places[: len(points)], axes, basis
-    )
+        places, axes, basis = _direct(lesson, history.sample[framed])
+    return Plane(short(output.name, 40), group, chosen, neurons, places[: len(chosen.points)], axes, basis)
 
 
-def _chosen_points(targets: Ints, drawn: Ints) -> Ints:
-    """A fair sample, but with some rows of even the rarest class."""
-    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(np.isin(targets, drawn)))
-    some_of_each = [shuffled[targets[shuffled] == label][:_FEWEST_OF_A_CLASS] for label in drawn]
-    return np.unique(np.concatenate([shuffled[:_MOST_POINTS], *some_of_each]))
-
-
-def _direct(lesson: Lesson, u: np.ndarray, rows: Ints) -> tuple[np.ndarray, tuple[Axis, Axis], np.ndarray]:
+def _direct(lesson: Lesson, rows: Ints) -> tuple[np.ndarray, tuple[Axis, Axis], np.ndarray]:
     """One or two inputs, each on an axis in the user's own units."""
-    inputs, names = lesson.model.inputs, input_names(lesson.model)
-    places, axes, basis = [], [], np.zeros((3, u.shape[1]))
-    basis[0, 0] = u[0, 0]
-    for at, column in enumerate(port_columns(lesson.model)):
-        centre, stretch, values = inputs.centres[at], 2.0 ** inputs.shifts[at], u[:, at + 1]
-        is_bipolar = inputs.ports[at].kind == "bipolar"
-        low, high = ((-2 - centre) * stretch, (2 - centre) * stretch) if is_bipolar else _limits(values)
-        basis[0, at + 1], basis[at + 1, at + 1] = low, high - low
-        places.append((values - low) / (high - low))
-        first, last = ((limit / stretch + centre) / column.scale + column.offset for limit in (low, high))
-        label = short(names[at], 36) + (" (yes is +1)" if column.kind == "yes/no" else "")
-        axes.append(Axis(label, first, last, column.kind != "real"))
-    if len(axes) == 1:
-        axes.append(Axis("row", *_limits(rows), whole=True))
-        places.append(axes[1].places(rows))
-    return np.column_stack(places), (axes[0], axes[1]), basis
+    inputs = lesson.model.inputs
+    places, axes, on_ports = input_plane(lesson.model, lesson.data.train.x[rows], rows)
+    basis = np.zeros((3, inputs.count + 1))
+    basis[0, 0] = 2.0**inputs.fraction
+    for at, (axis, centre, shift) in enumerate(zip(on_ports, inputs.centres, inputs.shifts, strict=True), 1):
+        basis[0, at], basis[at, at] = (axis.low - centre) * 2.0**shift, (axis.high - axis.low) * 2.0**shift
+    return places, axes, basis
 
 
 def _projected(u: np.ndarray, result: np.ndarray) -> tuple[np.ndarray, tuple[Axis, Axis], np.ndarray]:
@@ -143,7 +87,7 @@ def _projected(u: np.ndarray, result: np.ndarray) -> tuple[np.ndarray, tuple[Axi
         known = np.column_stack([np.ones(len(u)), *(values for _, values in found)])
         rest = u - known @ _fit(known, u)
         found.append((f"widest {'other ' if found else ''}spread of the inputs", _widest_spread(rest, u)))
-    first, second = (Axis(label, *_limits(values)) for label, values in found)
+    first, second = (Axis(label, *limits(values)) for label, values in found)
     places = np.column_stack([first.places(found[0][1]), second.places(found[1][1])])
     return places, (first, second), _fit(np.column_stack([np.ones(len(u)), places]), u)
 
@@ -166,9 +110,3 @@ def _widest_spread(rest: np.ndarray, u: np.ndarray) -> np.ndarray:
 
 def _standardised(values: np.ndarray) -> np.ndarray:
     return values / values.std() * np.sign(values[np.abs(values).argmax()])
-
-
-def _limits(values: np.ndarray) -> tuple[float, float]:
-    low, high = float(values.min()), float(values.max())
-    margin = _MARGIN * (high - low) or max(abs(low), 1.0)
-    return low - margin, high + margin

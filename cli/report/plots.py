@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context, rcdefaults, rcParams
@@ -12,15 +13,16 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Polygon
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path as Outline
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from pocketron.cli.report.history import History
 from pocketron.cli.report.look import CURRENT, GRID, INK, MARKS, MUTED, POCKET, marker_radius, short
-from pocketron.cli.report.plane import Plane
+from pocketron.cli.report.picture import Picture
+from pocketron.cli.report.playback import Playback
 
 _SIDE = 3.7  # inches, of the decision plot's square
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a `$` in a label is a dollar sign
     "svg.fonttype": "none",
     "svg.hashsalt": "pocketron",  # the same ids in every run
@@ -56,28 +58,35 @@ def save(figure: Figure, stem: Path) -> None:
     figure.savefig(stem.with_suffix(".svg"), metadata={"Date": None, "Creator": None})
 
 
-def decision_plot(title: str, plane: Plane, history: History) -> Figure:
+def decision_plot(title: str, plane: Picture) -> Figure:
     """The points by class, and the line of the result."""
-    weights, wrong = history.result.weights[-1], history.result.wrong[-1, plane.points, plane.group]
-    division, size = plane.divide(weights), 2 * 72 * _SIDE * marker_radius(len(plane.points))
+    last = plane.frames[-1]
+    division, wrong, size = last.division, last.wrong, 2 * 72 * _SIDE * marker_radius(len(last.places))
+    dashed = last.dashed if plane.solid != "pocket" else ()  # beside a pocket they are not the result
     per_line = min(60 // (max(map(len, plane.labels)) + 6), 4)
-    below = 0.75 + 0.22 * -(-(len(plane.labels) + wrong.any()) // per_line)
+    below = 0.75 + 0.22 * -(-(len(plane.labels) + wrong.any() + bool(dashed)) // per_line)
     figure, axes = _figure(4.8, below + _SIDE + 0.65, (0.8, below, _SIDE, _SIDE))
     keys: list[tuple[Artist, str]] = []
-    for at, (label, region, mark) in enumerate(zip(plane.labels, division.regions, MARKS, strict=False)):
-        if region:
-            axes.add_patch(Polygon(region, facecolor=mark.colour, alpha=0.12, linewidth=0))
-        own = plane.places[plane.classes == at]
+    for at, (label, mark) in enumerate(zip(plane.labels, MARKS, strict=False)):
+        if division.regions and (region := division.regions[at]):
+            outline = Outline.make_compound_path(*(Outline([*ring, ring[0]], closed=True) for ring in region))
+            axes.add_patch(PathPatch(outline, facecolor=mark.colour, alpha=0.12, linewidth=0))
+        own = last.places[plane.classes == at]
         (points,) = axes.plot(
             *own.T, mark.symbol, color=mark.colour, ms=size, mec="white", mew=0.5, alpha=0.9
         )
         keys.append((points, label))
     if wrong.any():
-        (rings,) = axes.plot(*plane.places[wrong].T, "o", ms=1.9 * size, mfc="none", mec=INK, mew=0.9)
+        (rings,) = axes.plot(*last.places[wrong].T, "o", ms=1.9 * size, mfc="none", mec=INK, mew=0.9)
         keys.append((rings, "wrong"))
     axes.add_collection(
         LineCollection(division.borders, colors=INK, linewidths=1.8, zorder=1.8), autolim=False
     )
+    if dashed:
+        lines = LineCollection(dashed, colors=CURRENT, linewidths=1.2, linestyles="--", zorder=1.7)
+        keys.append((axes.add_collection(lines, autolim=False), plane.dashed))
+    for place, text in plane.notes.items():
+        axes.text(*place, text, ha="center", size=8, color=MUTED)
     for axis, shown in zip((axes.xaxis, axes.yaxis), plane.axes, strict=True):
         ticks = shown.ticks()
         axis.set_ticks(list(ticks), list(ticks.values()))
@@ -85,30 +94,22 @@ def decision_plot(title: str, plane: Plane, history: History) -> Figure:
     if max(map(len, plane.axes[1].ticks().values()), default=0) > 5:
         axes.tick_params("y", labelrotation=90)
     axes.set(xlim=(0, 1), ylim=(0, 1))
-    remarks = [plane.remark(weights, division) or _line_remark(plane, weights)]
-    if len(plane.points) < history.rows:
-        remarks.append(f"{len(plane.points):,} sampled rows.")
-    _headings(figure, title, " ".join(remarks))
+    _headings(figure, plane.heading or title, last.remark or plane.subtitle)
     _legend(figure, keys, per_line, min(8 / size, 1))
     return figure
 
 
-def errors_plot(title: str, history: History) -> Figure:
+def errors_plot(title: str, playback: Playback, rows: int) -> Figure:
     """How many rows the weights and the pocket get wrong, step by step."""
     figure, axes = _figure(4.8, 4.6, (0.8, 0.97, _SIDE, 2.98))
-    tracks = [
-        (history.current, "weights", CURRENT if history.pocket else POCKET, 1.1 if history.pocket else 2.2)
-    ]
-    tracks += [(history.pocket, "pocket", POCKET, 2.2)] if history.pocket else []
     keys: list[tuple[Artist, str]] = []
-    for track, label, colour, width in tracks:
-        line = Line2D(
-            history.steps, track.errors, color=colour, lw=width, drawstyle="steps-post", clip_on=False
-        )
+    for label, errors in playback.errors.items():
+        colour, width = (POCKET, 2.2) if label == [*playback.errors][-1] else (CURRENT, 1.1)
+        line = Line2D(playback.steps, errors, color=colour, lw=width, drawstyle="steps-post", clip_on=False)
         keys.append((axes.add_line(line), label))
-    axes.plot(history.steps[-1], history.result.errors[-1], "o", color=POCKET, clip_on=False)
-    last = max(history.steps[-1], 1)
-    if history.has_every_step:
+    axes.plot(playback.steps[-1], [*playback.errors.values()][-1][-1], "o", color=POCKET, clip_on=False)
+    last = max(playback.steps[-1], 1)
+    if not playback.logarithmic:
         axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
     else:
         axes.set_xscale("symlog", linthresh=1, linscale=0.3)
@@ -116,13 +117,29 @@ def errors_plot(title: str, history: History) -> Figure:
         axes.set_xticks([0, *(10**power for power in powers)], ["0", *map(_power_of_ten, powers)])
         axes.xaxis.set_minor_locator(NullLocator())
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
-    axes.set(xlim=(0, last), ylim=(0, 1.04 * len(history.sample)))
-    axes.set(xlabel="step" if history.has_every_step else "step (logarithmic)", ylabel="rows wrong")
+    axes.set(xlim=(0, last), ylim=(0, 1.04 * len(playback.sample)))
+    axes.set(xlabel="step (logarithmic)" if playback.logarithmic else "step", ylabel="rows wrong")
     axes.spines[["top", "right"]].set_visible(False)
-    measured = "every step" if history.has_every_step else f"{len(history.steps) - 1} of the steps"
-    rows = "sampled rows" if len(history.sample) < history.rows else "rows"
-    _headings(figure, title, f"Errors on {len(history.sample):,} {rows}, at {measured}.")
+    measured = "every step" if len(playback.steps) > last else f"{len(playback.steps) - 1} of the steps"
+    noun = "sampled rows" if len(playback.sample) < rows else "rows"
+    _headings(figure, title, f"Errors on {len(playback.sample):,} {noun}, at {measured}.")
     _legend(figure, keys, 2)
+    return figure
+
+
+def digits_plot(images: np.ndarray, answers: list[str], right: list[bool]) -> Figure:
+    """Square images `[row, pixel]` in rows of 8, each under the answer that it got."""
+    figure, axes = _figure(4.8, 4.6, (0.2, 0.1, 4.4, 3.8))
+    side = round(images.shape[1] ** 0.5)
+    sheet = np.zeros((-(-len(images) // 8) * (side + 4), 8 * (side + 1)))
+    for at, (image, answer) in enumerate(zip(images, answers, strict=True)):
+        top, left = at // 8 * (side + 4) + 4, at % 8 * (side + 1)
+        sheet[top : top + side, left : left + side] = image.reshape(side, side)
+        text, colour = (answer, POCKET) if right[at] else (f"{answer} (wrong)", MARKS[7].colour)
+        axes.text(left + side / 2 - 0.5, top - 1.2, text, ha="center", size=8, color=colour)
+    axes.imshow(sheet, cmap="gray_r", interpolation="nearest")
+    axes.set_axis_off()
+    _headings(figure, "Digits that it has not seen", "Each under the network's answer.")
     return figure
 
 
@@ -151,12 +168,6 @@ def _legend(figure: Figure, keys: list[tuple[Artist, str]], per_line: int, scale
     )
     for text, (_, label) in zip(legend.get_texts(), keys, strict=True):
         text.set_text(label)  # given to `legend`, a label that starts with _ would be left out
-
-
-def _line_remark(plane: Plane, weights: np.ndarray) -> str:
-    if plane.is_projection:
-        return f"{'A' if plane.is_exact_at_the_end else 'An inexact'} projection of {weights.shape[1] - 1:,} inputs."
-    return f"w = {tuple(weights[plane.neurons[0]].tolist())}." if len(plane.neurons) == 1 else ""
 
 
 def _power_of_ten(power: int) -> str:

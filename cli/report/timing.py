@@ -42,7 +42,7 @@ def timing_diagram(core: CheckedCore, neurons: int) -> Diagram:
     sheet, timing = core.datasheet, core.timing
     names = [name for name in timing if name != "clock" and not name.startswith("trace_")]
     first, count = 0, max(_USUAL_CLOCKS, sheet.latency + 8)
-    if sheet.options.core == "trainer":
+    if "start" in timing:
         names = [name for name in _TRAINER_PORTS if name in timing]
         first = max(timing["start"].index(1) - 1, 0) if 1 in timing["start"] else 0
         count = count if 1 in timing["done"][: first + count] else _TRAINING_CLOCKS

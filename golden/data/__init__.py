@@ -3,7 +3,7 @@
 from pocketron.golden.data.arrays import encode_arrays, fit_arrays, fit_inputs
 from pocketron.golden.data.describe import describe_inputs, format_answers, input_names, output_labels
 from pocketron.golden.data.encoding import Rows
-from pocketron.golden.data.lines import LineReader, parse_row, parse_rows
+from pocketron.golden.data.lines import LineReader, parse_row
 from pocketron.golden.data.loading import TrainingData, load_training
 from pocketron.golden.data.rows import load_rows
 
@@ -21,5 +21,4 @@ __all__ = [
     "load_training",
     "output_labels",
     "parse_row",
-    "parse_rows",
 ]

@@ -35,7 +35,7 @@ class _Header:
 class LineReader:
     """Lines split by spaces, commas, semicolons or tabs. A header holds for all the lines after it."""
 
-    def __init__(self, model: Model, first_line: int = 1) -> None:
+    def __init__(self, model: Model) -> None:
         self._inputs, self._columns = model.inputs, columns_of(model.inputs, model.columns)
         self._names = [column.name for column in self._columns if column.inputs]
         # Only a model from a file takes a target too. For any other, one value too many is a slip.
@@ -44,7 +44,7 @@ class LineReader:
         self._layouts: dict[int, tuple[list[int], list[int]]] = {}
         self._header: _Header | None = None
         self._header_may_come = any(number(name) is None for name in self._names)
-        self._lines = first_line - 1
+        self._lines = 0
 
     def parse(self, lines: Iterable[str], numbered: bool = True) -> Rows:
         """The rows in the next lines. Many at once are far quicker than one at a time."""
@@ -108,11 +108,6 @@ class LineReader:
 def parse_row(model: Model, line: str) -> Rows:
     """One typed row. An empty line, or the model's own header, gives no row."""
     return LineReader(model).parse([line], numbered=False)
-
-
-def parse_rows(model: Model, lines: Iterable[str], *, first_line: int = 1) -> Rows:
-    """Lines that stand alone. Messages count them from `first_line`."""
-    return LineReader(model, first_line).parse(lines)
 
 
 def _separator(line: str) -> str:

@@ -55,8 +55,9 @@ def open_source(
 
 
 def _digits() -> Sheet:
-    from sklearn.datasets import load_digits
+    """Straight from scikit-learn's file, since importing the package takes longer than most commands."""
+    from importlib.metadata import distribution
 
-    digits = load_digits()
-    columns = [*digits.data.astype(np.int64).T, digits.target]
-    return array_sheet(_DIGITS, [*digits.feature_names, "digit"], columns)
+    path = Path(str(distribution("scikit-learn").locate_file("sklearn/datasets/data/digits.csv.gz")))
+    names = [f"pixel_{row}_{column}" for row in range(8) for column in range(8)]
+    return array_sheet(_DIGITS, [*names, "digit"], list(np.loadtxt(path, np.int64, delimiter=",").T))

@@ -6,6 +6,7 @@ from amaranth.lib import wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
+from pocketron.golden.data import Rows as ReadRows
 from pocketron.golden.dataset import Rows
 from pocketron.golden.errors import InputError
 from pocketron.golden.inference import decisions, predict
@@ -93,6 +94,6 @@ class Demo(wiring.Component):
 
 def _own_table(model: Model) -> Rows:
     """The model's answer to every input: the table that it was trained on, if it got all of that right."""
-    low, high = np.array([(port.span.low, port.span.high) for port in model.inputs.ports]).T
-    x = np.where(counting_rows(model.inputs.count) > 0, high, low)
-    return Rows(x, np.maximum(decisions(model.activation, predict(model, x)), 0), ())
+    ends = np.array([(port.span.low, port.span.high) for port in model.inputs.ports])
+    x = np.where(counting_rows(model.inputs.count) > 0, ends[:, 1], ends[:, 0])
+    return ReadRows(x, np.maximum(decisions(model.activation, predict(model, x)), 0), ())

@@ -17,7 +17,6 @@ from pocketron.hw.bus.uart_protocol import (
     TAG_BITS,
     Fault,
     Operation,
-    buffer_bytes,
 )
 
 # A frame on a stream is its header and items, and then one entry with `end` set and no byte.
@@ -25,7 +24,7 @@ ENTRY = data.StructLayout({"byte": 8, "end": 1})
 
 
 class FrameBuffer(wiring.Component):
-    """A queue whose entries can be read once an `end` follows them. `discard` takes back those that cannot."""
+    """A queue whose entries can be read once an `end` follows them. `discard` takes back the others."""
 
     i: stream.Interface
     o: stream.Interface
@@ -83,15 +82,16 @@ class Deframer(wiring.Component):
     holding: Signal
     fault: Signal
 
-    def __init__(self, item_bytes: Mapping[Operation, int]) -> None:
-        self._item_bytes = item_bytes
+    def __init__(self, item_bytes: Mapping[Operation, int], room: int) -> None:
+        self._item_bytes, self._room = item_bytes, room
         bytes_in = {"data": In(8), "valid": In(1), "broken": In(1)}
-        super().__init__(bytes_in | {"o": Out(stream.Signature(ENTRY)), "holding": Out(1), "fault": Out(2)})
+        super().__init__(
+            bytes_in | {"o": Out(stream.Signature(ENTRY)), "holding": Out(1), "fault": Out(Fault)}
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        largest = max(self._item_bytes.values())
-        m.submodules.buffer = buffer = FrameBuffer(buffer_bytes(largest))
+        m.submodules.buffer = buffer = FrameBuffer(self._room)
         wiring.connect(m, buffer.o, wiring.flipped(self.o))
 
         # Each of these is high for the clock after its byte, which the receiver still holds.
@@ -113,7 +113,7 @@ class Deframer(wiring.Component):
         held = Signal(8 * CRC_BYTES, reset_less=True)
         seen = Signal(CRC_BYTES + 2)  # a 1 for each byte, up to the first of the first item
         header = Signal(8 - TAG_BITS, reset_less=True)
-        place = Signal(range(largest))  # in the item
+        place = Signal(range(max(self._item_bytes.values())))  # in the item
         item_ends = Signal()
         known = Signal()
         with m.Switch(header):

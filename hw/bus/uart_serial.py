@@ -5,7 +5,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
-BITS_PER_BYTE = 10
+from pocketron.hw.bus.uart_protocol import BITS_PER_BYTE
 
 
 class Receiver(wiring.Component):

@@ -36,7 +36,7 @@ def check_answers(model: Model, log: Path, data: Rows | None = None) -> Check:
         raise InputError(f"{log}: there are no answers to check")
     x = _port_values(sheet.fields[:split], inputs) if data is None else data.x
     found, expected = _port_values(sheet.fields[split:], outputs), predict(model, x)
-    check = Check("log", compared=sheet.rows)
+    check = Check("log", compared=sheet.rows, simulated=False)
     if len(wrong := np.flatnonzero((found != expected).any(axis=1))):
         row = int(wrong[0])
         output = int((found[row] != expected[row]).argmax())

@@ -56,7 +56,7 @@ def golden_vectors(model: Model, device: Device, preloaded: Rows | None = None) 
         y, _ = golden_learners(model, sheet.options)().feed(batch.x, batch.targets, batch.learn)
     else:
         core, job = training_job(model, device, preloaded, rows, _SEED, min(_MOST_STEPS, 2 * most))
-        (run := job.golden_run(core)).advance(job.budget)
+        (run := job.golden_run(core.plan)).advance(job.budget)
         beats = [] if preloaded else _beats(model, sheet, fields, Batch(job.x, job.targets))
         training = Training(len(beats), job.seed, job.budget, run.totals.steps, job.clocks(core))
         beats += _beats(model, sheet, fields, Batch(x))

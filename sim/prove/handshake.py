@@ -56,13 +56,14 @@ class _Monitors:
         alone = words.equal(graph, count, words.constant(1, len(count)))
         its_turn = graph.mux(self._picked, alone, graph.all(self.watched, empty))
         (waiting,) = self._cleared_by_reset([graph.variable()], [graph.all(self._valid, self._wanted ^ 1)])
+        withdrawn = graph.all(waiting, self._shown ^ 1, self._running)
+        offered = (graph.substitute([self._valid], {self._wanted >> 1: level})[0] for level in (0, 1))
         return {
             "the core can give an answer that no row asked for": graph.all(
                 self._shown, unpicked, empty, self._taken ^ 1
             ),
-            "an answer can be withdrawn while it waits": graph.all(waiting, self._shown ^ 1, self._running)
-            if self._latency
-            else 0,
+            "an answer can be withdrawn while it waits": withdrawn if self._latency else 0,
+            "o_valid can wait for o_ready": graph.xor(*offered),
             "o_y may not show the answer of the row whose turn it is": graph.all(
                 self._shown, its_turn, answer_mark ^ 1
             ),
@@ -73,7 +74,7 @@ class _Monitors:
         graph = self._graph
         stalled, started, sampled, was_taken = graph.variables(4)
         age = graph.variables(self._latency.bit_length())
-        # Any one clock is sampled, and `latency` clocks later o_valid must tell whether a row was taken in it.
+        # Any one clock is sampled. `latency` clocks later, o_valid must tell whether it took a row.
         sampling = graph.any(sampled, self.pick)
         taken = graph.mux(sampled, was_taken, self._taken)
         due = words.equal(graph, age, words.constant(self._latency, len(age)))

@@ -21,9 +21,11 @@ Json = dict[str, Any]
 
 # `insbuf` keeps each assignment as a cell. Without it, two drivers of one wire could merge unseen.
 _SCRIPT = (
-    "read_verilog -sv design.v; hierarchy -check -top {}; proc -norom -noopt; flatten -noscopeinfo; "
-    "memory_collect; memory_map; write_json netlist.json"
+    "read_verilog -sv design.v; hierarchy -check -top {}; proc -norom -noopt; "
+    "opt_expr -keepdc t:$meminit* %ci*; memory_collect; memory_map; "
+    "insbuf -chain; flatten -noscopeinfo; write_json netlist.json"
 )
+_LOOP = "the Verilog has a combinational loop"
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.S)
 _PRAGMA = re.compile(r"/[/*]\s*(?:synopsys|synthesis)\s*(translate_off|parallel_case|full_case)")
 _SWITCH = re.compile(rf"`(?:ifn?def|elsif)\s+(?!{TRACE_MACRO}\b)\w+|\bparallel_case\b")
@@ -61,6 +63,10 @@ class _Builder:
     def __init__(self, module: Json, graph: Graph) -> None:
         self._module, self._graph = module, graph
         self._cells: list[Json] = list(module["cells"].values())
+        self._drivers(
+            [net for port in module["ports"].values() if port["direction"] == "input" for net in port["bits"]]
+        )
+        self._bypass_buffers()
         self._undefined = graph.variable()  # stands for x, z and wires that nothing drives
         self._literals: dict[Net, int] = {"0": 0, "1": 1}
 
@@ -94,6 +100,20 @@ class _Builder:
                 )
         return machine
 
+    def _bypass_buffers(self) -> None:
+        buffers = [cell["connections"] for cell in self._cells if cell["type"] == "$_BUF_"]
+        sources = {buffer["Y"][0]: buffer["A"][0] for buffer in buffers}
+        try:
+            for net in TopologicalSorter({net: [source] for net, source in sources.items()}).static_order():
+                if net in sources:
+                    sources[net] = sources.get(sources[net], sources[net])
+        except CycleError:
+            raise Unproved(_LOOP) from None
+        self._cells = [cell for cell in self._cells if cell["type"] != "$_BUF_"]
+        words = [word for cell in self._cells for word in cell["connections"].values()]
+        for word in [*words, *(port["bits"] for port in self._module["ports"].values())]:
+            word[:] = [sources.get(net, net) for net in word]
+
     def _drivers(self, input_nets: list[Net]) -> dict[Net, int | None]:
         """For each net, the index of the cell that drives it, or `None` for a port or a constant."""
         driven: list[tuple[Net, int | None]] = [(net, None) for net in [*"01xz", *input_nets]]
@@ -123,7 +143,7 @@ class _Builder:
         try:
             return [self._cells[index] for index in TopologicalSorter(needs).static_order()]
         except CycleError:
-            raise Unproved("the Verilog has a combinational loop") from None
+            raise Unproved(_LOOP) from None
 
     def _build(self, cell: Json) -> None:
         graph, kind, nets = self._graph, cell["type"], cell["connections"]

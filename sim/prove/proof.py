@@ -53,6 +53,10 @@ def _check_options(options: CoreOptions) -> None:
         raise InputError(
             f"only a frozen core can be proved; check --core {options.core} with pocketron verify"
         )
+    if options.bus not in ("none", "stream"):
+        raise InputError(
+            f"a proof is for --bus none or stream; check --bus {options.bus} with pocketron verify"
+        )
     if options.lanes:
         raise InputError(
             "a core with --lanes sums over several clocks and cannot be proved; use pocketron verify"
@@ -61,6 +65,7 @@ def _check_options(options: CoreOptions) -> None:
 
 def _check_datasheet(model: Model, datasheet: Datasheet) -> None:
     row, answer = model.inputs.width, width_of(model.output_ports)
+    expected: dict[tuple[str, str], int]
     expected = {("input", "clk"): 1, ("input", "x"): row, ("output", "y"): answer}
     if datasheet.options.bus == "stream":
         expected = {("input", name): 1 for name in ("clk", "rst", "i_valid", "o_ready")}
@@ -70,7 +75,7 @@ def _check_datasheet(model: Model, datasheet: Datasheet) -> None:
             ("input", "i_x"): row,
             ("output", "o_y"): answer,
         }
-    found = {(port.direction, port.name): port.bits for port in datasheet.ports if not port.is_trace}
+    found = {(str(port.direction), port.name): port.bits for port in datasheet.ports if not port.is_trace}
     for port in expected | found:
         if (bits := found.get(port, 0)) != (needed := expected.get(port, 0)):
             raise InputError(f"the Verilog's {' '.join(port)} has {bits} bits, but this model needs {needed}")

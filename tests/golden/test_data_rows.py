@@ -11,7 +11,6 @@ from pocketron.golden.data import (
     load_rows,
     load_training,
     parse_row,
-    parse_rows,
 )
 from pocketron.golden.errors import InputError
 from pocketron.golden.inference import predict
@@ -30,7 +29,7 @@ def model(tmp_path_factory):
 
 
 def answers(model, *lines):
-    return format_answers(model, predict(model, parse_rows(model, lines).x))
+    return format_answers(model, predict(model, LineReader(model).parse(lines).x))
 
 
 @pytest.mark.parametrize(
@@ -139,13 +138,13 @@ def test_the_training_file_can_be_piped(model):
 )
 def test_bad_bipolar_rows_are_refused(line, message):
     with pytest.raises(InputError, match=f"line 2.*{message}"):
-        parse_rows(train(load_training("or").train).model, ["1 1", line])
+        LineReader(train(load_training("or").train).model).parse(["1 1", line])
 
 
 def test_typed_models_with_a_fraction_take_real_numbers():
     inputs = {"count": 2, "kind": "unsigned", "bits": 6, "fraction": 4}
     aircraft = typed(inputs, [[3, -2]], [16], "linear", fraction=1)
-    assert parse_rows(aircraft, ["0.4 0.5", "0.03125 0.09375", "9 -1"]).x.tolist() == [
+    assert LineReader(aircraft).parse(["0.4 0.5", "0.03125 0.09375", "9 -1"]).x.tolist() == [
         [6, 8],
         [0, 2],
         [63, 0],
@@ -156,7 +155,7 @@ def test_typed_models_with_a_fraction_take_real_numbers():
 
 def test_a_named_column_is_the_port_value_even_with_a_fraction():
     model = typed({"count": 1, "kind": "signed", "bits": 62, "fraction": 4}, columns=[{"name": "a"}])
-    assert parse_rows(model, [str(2**53 + 1), str(-(2**62))]).x.tolist() == [[2**53 + 1], [-(2**61)]]
+    assert LineReader(model).parse([str(2**53 + 1), str(-(2**62))]).x.tolist() == [[2**53 + 1], [-(2**61)]]
     assert parse_row(model, "1e300").x.tolist() == [[2**61 - 1]]
     with pytest.raises(InputError, match="not a whole number"):
         parse_row(model, "1.5")

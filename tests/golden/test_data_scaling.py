@@ -3,6 +3,7 @@ import pytest
 from data_files import csv_text, loaded, same_rows, written
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.datasets import load_digits
 
 from pocketron.golden.data import encode_arrays, fit_arrays, fit_inputs, load_training
 from pocketron.golden.errors import InputError
@@ -151,3 +152,9 @@ def test_digits_generalise():
     data = load_training("digits", test_split=0.2)
     assert (data.train.rows, data.test.rows, data.train.inputs.bits) == (1438, 359, 5)
     assert rows_right(train(data.train).model, data.test.x, data.test.targets).mean() > 0.94
+
+
+def test_the_built_in_digits_are_those_of_scikit_learn():
+    data, digits = load_training("digits").train, load_digits()
+    assert np.array_equal(data.x, digits.data) and np.array_equal(data.targets[:, 0], digits.target)
+    assert [column.name for column in data.columns] == digits.feature_names

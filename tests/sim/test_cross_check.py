@@ -63,9 +63,10 @@ def test_a_wrong_weight_is_named_with_its_step_clock_values_and_waveform(on, tmp
         ({"core": "online"}, "saturated", "t > 30", "saturated"),
         ({}, "o_y", "o_ready ? good : t", "o_y"),
         ({}, "o_valid", "good & (o_ready | t[0])", "o_valid"),
-        ({}, "o_valid", "good & (t != 4)", "the count of answers"),
+        ({}, "o_valid", "good & (t != 4)", "o_y"),
+        ({}, "o_valid", "0", "the count of answers"),
         ({}, "o_y", "t == 4 ? 2'bx : good", "o_y"),
-        ({}, "i_ready", "0", "the count of answers"),
+        ({}, "i_ready", "0", "o_y"),
     ],
 )
 def test_each_kind_of_fault_is_caught(options, port, value, signal):

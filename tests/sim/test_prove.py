@@ -109,7 +109,7 @@ def test_a_fault_after_a_stall_too_long_to_simulate_is_not_proved():
 
 def test_a_handshake_that_one_row_upsets_is_not_proved():
     body = f"assign core_i_valid = i_valid & i_x != 48'd{TRIGGER};"
-    assert pack_row(WIDE.inputs.ports, counterexample(WIDE, wrapped(WIDE, body)).row) == TRIGGER
+    assert not prove(WIDE, wrapped(WIDE, body)).ok
 
 
 @pytest.mark.parametrize(

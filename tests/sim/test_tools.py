@@ -96,7 +96,7 @@ def test_a_build_that_was_killed_leaves_no_entry(tmp_path):
 def test_memory_stays_flat_however_long_the_run():
     model = train(data := lab_table("parity-8")).model
     device, peaks = Device.generated(model, CoreOptions(core="trainer")), []
-    for steps in (10, 200_000, 1_000_000):
+    for steps in (10, 1_000_000, 3_000_000):
         tracemalloc.start()
         assert verify(model, device, data, on="compiled", steps=steps).compared == steps
         peaks.append(tracemalloc.get_traced_memory()[1])

@@ -1,0 +1,1 @@
+"""The lab's exercises and the lecture's examples."""

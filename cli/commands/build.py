@@ -101,7 +101,9 @@ def _write_project(project: "Project", out: Path, inputs: Iterable[Path | str | 
 
 
 def _folding(options: "CoreOptions") -> str:
-    return f" with --lanes {options.lanes}" if options.lanes else ""
+    chosen = {"--lanes": options.lanes, "--weight-bits": options.weight_bits}
+    flags = " ".join(f"{flag} {value}" for flag, value in chosen.items() if value)
+    return flags and f" with {flags}"
 
 
 def _report(built: "Built") -> tuple[dict[str, Any], list[str]]:
@@ -113,6 +115,7 @@ def _report(built: "Built") -> tuple[dict[str, Any], list[str]]:
         "fmax_mhz": built.fmax_mhz,
     }
     facts |= {"clock_mhz": project.clock_mhz, "lanes": project.options.lanes, "fits": bool(built.fmax_mhz)}
+    facts["weight_bits"] = project.options.weight_bits
     core = f"The {project.options.core} core{_folding(project.options)}"
     if not built.fmax_mhz:
         short = [f"{built.usage[name][0]:,} of {built.usage[name][1]:,} {name}" for name in built.overused]

@@ -1,5 +1,6 @@
 import sys
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -22,11 +23,13 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Do the lab's exercises and the lecture's examples in software and simulated hardware."""
+    from concurrent.futures import ProcessPoolExecutor
+
     from pocketron.cli.checks import check_lines
     from pocketron.cli.lab.exercises import ASKED, TRAINED, Bench, Line, query_line
     from pocketron.cli.lab.lecture import examples
     from pocketron.cli.prompt import typed_rows
-    from pocketron.cli.report import write_report
+    from pocketron.cli.report import Section, write_page
     from pocketron.cli.worker import Worker
     from pocketron.golden.data import format_answers
     from pocketron.golden.files import staged_folder
@@ -35,25 +38,29 @@ def command(
         raise InputError(
             "--ask needs a terminal, and no --json; `pocketron predict MODEL` takes rows from a pipe"
         )
-    worker, chapters, lines = Worker.for_check(on), {}, []
+    worker = Worker.for_check(on)
     if worker.port:
         raise InputError("the lab needs many cores, so --on must name a simulator")
-    with staged_folder(out) as stage, progress("Exercise") as report:
-        bench, lecture = Bench(stage, out, worker), examples(full)
-        for exercise in TRAINED:
-            report(len(chapters), len(TRAINED) + len(lecture))
-            chapters[exercise.folder], line = exercise.carry_out(bench)
-            lines.append(line)
+    with staged_folder(out) as stage, ProcessPoolExecutor(1) as beside, progress("Exercise") as report:
+        bench, tasks = Bench(stage, out, worker), [*(exercise.task for exercise in TRAINED), *examples(full)]
+        # The two networks that learn take as long as all the rest.
+        networks = [beside.submit(task.carry_out, bench) for task in tasks[-2:]]
+        results: list[tuple[Section, Line]] = []
+        for result in (
+            *(partial(task.carry_out, bench) for task in tasks[:-2]),
+            *(each.result for each in networks),
+        ):
+            report(len(results), len(tasks))
+            results.append(result())
+        chapters = {section.folder: section.chapter for section, _ in results}
         models = {
             letter: chapters[exercise.folder].experiment.model for letter, (exercise, _) in ASKED.items()
         }
-        lines += [query_line(letter, model, bench) for letter, model in models.items()]
-        for folder, task, carry_out in lecture:
-            report(len(chapters), len(TRAINED) + len(lecture))
-            chapters[folder] = carry_out(bench, folder)
-            lines.append(Line.of(folder[0], task, chapters[folder]))
+        lines = [line for _, line in results] + [
+            query_line(letter, model, bench) for letter, model in models.items()
+        ]
         lines.sort(key=lambda line: line.exercise)
-        write_report(stage, chapters)
+        write_page(stage, [section for section, _ in results])
 
     rows = [(line.exercise, line.task, line.answer, line.hardware, line.command) for line in lines]
     text = table(("", "Task", "Golden model (w0, w1, ...)", "Simulated hardware", "Repeat it with"), rows)

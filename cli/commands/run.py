@@ -43,7 +43,7 @@ def command(
     from pocketron.cli.checks import check_facts, check_lines
     from pocketron.cli.experiment import Experiment
     from pocketron.cli.lesson import Lesson
-    from pocketron.cli.report import write_report
+    from pocketron.cli.report import plotted, write_page
     from pocketron.cli.report.chapter import Chapter
     from pocketron.cli.worker import Worker
     from pocketron.golden.files import staged_folder
@@ -74,7 +74,7 @@ def command(
                 core.check.waveform = vcd if shown == waveform else out / shown.name
         if trace:
             write_trace(lesson.replay(), trace)
-        write_report(stage, {"": Chapter(title, typed, experiment, lesson)})
+        write_page(stage, [plotted(Chapter(title, typed, experiment, lesson))])
         written = sorted(file.name for file in stage.iterdir())
         keep_apart([*(out / file for file in written), *filter(None, (training.trace, vcd))], sources)
 

@@ -1,15 +1,17 @@
 """The lab's exercises, and what they share with the lecture's examples."""
 
 import shlex
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from pocketron.cli.experiment import MODEL_FILE, Experiment
 from pocketron.cli.lesson import Lesson
 from pocketron.cli.options import HardwareOptions, TrainingOptions
+from pocketron.cli.report import Section, plotted
 from pocketron.cli.report.chapter import Chapter
 from pocketron.cli.worker import Worker
 from pocketron.golden.model import Model
@@ -28,12 +30,6 @@ class Line:
     hardware: str
     ok: bool
     command: str
-
-    @classmethod
-    def of(cls, name: str, task: str, chapter: Chapter) -> Self:
-        ok, check = chapter.experiment.ok, next(iter(chapter.experiment.cores.values())).check
-        hardware = f"equal at all {check.compared:,} {check.unit}" if ok else "MISMATCH"
-        return cls(name, task, chapter.outcome, hardware, ok, chapter.command)
 
 
 @dataclass(frozen=True)
@@ -66,6 +62,20 @@ class Bench:
 
 
 @dataclass(frozen=True)
+class Task:
+    folder: str  # it starts with the task's letter
+    name: str
+    chapter: Callable[[Bench, str], Chapter]
+
+    def carry_out(self, bench: Bench) -> tuple[Section, Line]:
+        chapter = self.chapter(bench, self.folder)
+        ok, check = chapter.experiment.ok, next(iter(chapter.experiment.cores.values())).check
+        hardware = f"equal at all {check.compared:,} {check.unit}" if ok else "MISMATCH"
+        line = Line(self.folder[0], self.name, chapter.outcome, hardware, ok, chapter.command)
+        return plotted(chapter, self.folder), line
+
+
+@dataclass(frozen=True)
 class Exercise:
     letter: str
     table: str
@@ -76,11 +86,13 @@ class Exercise:
     def folder(self) -> str:
         return f"{self.letter}-{self.table}"
 
-    def carry_out(self, bench: Bench) -> tuple[Chapter, Line]:
-        task = f"{self.table}, {self.rule}"
-        title = f"Exercise {self.letter}: {task}"
-        chapter = bench.train(self.folder, title, self.table, rule=self.rule, steps=self.steps)
-        return chapter, Line.of(self.letter, task, chapter)
+    @property
+    def task(self) -> Task:
+        return Task(self.folder, f"{self.table}, {self.rule}", self._chapter)
+
+    def _chapter(self, bench: Bench, folder: str) -> Chapter:
+        title = f"Exercise {self.letter}: {self.task.name}"
+        return bench.train(folder, title, self.table, rule=self.rule, steps=self.steps)
 
 
 TRAINED = (

@@ -1,13 +1,12 @@
 """The lecture's examples, each in software and in simulated hardware."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from pocketron.cli.experiment import Experiment, with_made_up_rows
-from pocketron.cli.lab.exercises import Bench
+from pocketron.cli.lab.exercises import Bench, Task
 from pocketron.cli.report.chapter import Chapter, Drawing, Table
 from pocketron.cli.report.geometry import divide
 from pocketron.cli.report.network_pictures import Snapshot, network_pictures
@@ -128,14 +127,13 @@ def digits(bench: Bench, folder: str, full: bool) -> Chapter:
     return replace(chapter, story=story, drawings={"digits": Drawing("test digits with their answers", draw)})
 
 
-def examples(full: bool) -> list[tuple[str, str, Callable[[Bench, str], Chapter]]]:
-    """Each one's folder, its task, and what carries it out."""
+def examples(full: bool) -> list[Task]:
     return [
-        ("g-aircraft", "aircraft, set by hand", aircraft),
-        ("h-xor", "xor, two lines", xor_by_two_lines),
-        ("i-xor", "xor, a third input", xor_by_a_third_input),
-        ("j-xor", "xor, backprop", xor_by_backpropagation),
-        ("k-digits", "digits, backprop", partial(digits, full=full)),
+        Task("g-aircraft", "aircraft, set by hand", aircraft),
+        Task("h-xor", "xor, two lines", xor_by_two_lines),
+        Task("i-xor", "xor, a third input", xor_by_a_third_input),
+        Task("j-xor", "xor, backprop", xor_by_backpropagation),
+        Task("k-digits", "digits, backprop", partial(digits, full=full)),
     ]
 
 

@@ -35,11 +35,8 @@ class Section:
     step_places: list[float]
 
 
-def write_report(folder: Path, chapters: dict[str, Chapter]) -> None:
-    """Write `report.html`, and each chapter's plots into the subfolder that is its key."""
-    with plot_style():
-        sections = [_plotted(folder, name, chapter) for name, chapter in chapters.items()]
-    cores = [core for chapter in chapters.values() for core in chapter.experiment.cores.values()]
+def write_page(folder: Path, sections: list[Section]) -> None:
+    cores = [core for section in sections for core in section.chapter.experiment.cores.values()]
     templates = Environment(
         loader=PackageLoader(__name__, "."),
         autoescape=True,
@@ -56,8 +53,10 @@ def write_report(folder: Path, chapters: dict[str, Chapter]) -> None:
     (folder / REPORT_FILE).write_bytes(page.encode(errors="backslashreplace"))
 
 
-def _plotted(folder: Path, name: str, chapter: Chapter) -> Section:
-    home, lesson, plots = folder / name, chapter.lesson, {}
+@plot_style()
+def plotted(chapter: Chapter, name: str = "") -> Section:
+    """Saves the plots beside the chapter's other files, which the page will find in the folder `name`."""
+    home, lesson, plots = chapter.experiment.folder, chapter.lesson, {}
 
     def saved(figure: Figure, stem: str, what: str) -> str:
         save(figure, home / stem)

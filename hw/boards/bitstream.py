@@ -14,16 +14,16 @@ from typing import NamedTuple
 from amaranth.build.run import LocalBuildProducts
 
 from pocketron.golden.errors import ToolError
-from pocketron.hw.boards.project import Project
+from pocketron.hw.boards.project import NAME, Project
 from pocketron.hw.fit import Attempt
 from pocketron.hw.options import CoreOptions
 from pocketron.hw.synth import is_out_of_room, logged_usage, tool_versions
 from pocketron.hw.tools import built_once, cache_entry, run_tool
-from pocketron.sim.harness import NAME
 
 _TIMEOUT_SECONDS = 3600
 _TOOLS = ("yosys", "nextpnr-ice40", "icepack", "nextpnr-ecp5", "ecppack")
 _LANES = (8, 4, 2, 1)
+_TOO_SMALL_TO_FOLD = 100  # cells of arithmetic, below which the control of lanes costs more than they save
 
 
 class _Family(NamedTuple):
@@ -80,14 +80,28 @@ def build(project: Project, announce: Callable[[CoreOptions], None] = lambda opt
 
 
 def _foldings(project: Project) -> list[CoreOptions]:
-    """As asked and then, unless the user chose the lanes or the latency, on ever fewer lanes."""
+    """As asked and then, unless the user chose the lanes or the latency, on ever fewer lanes.
+
+    The last resort for a trainer is weights that are only just wide enough for the model's own run.
+    """
     options, model = project.options, project.model
     if options.lanes or options.latency is not None:
         return [options]
     widest = max(len(layer.weights[0]) for layer in model.layers)
     folded = [options.model_copy(update={"lanes": lanes}) for lanes in _LANES if lanes < max(widest, 2)]
     thousands = int(re.findall(r"(\d+)[KF]", project.board.part)[0])  # as in iCE40HX1K and LFE5U-25F
-    return [options, *folded] if Attempt(model, options).least_size().cells < 1300 * thousands else folded
+    cells = Attempt(model, options).least_size().cells
+    tries = [options] * (cells < 1300 * thousands) + folded * (cells > _TOO_SMALL_TO_FOLD or not cells)
+    saved = model.training
+    if (
+        options.core == "trainer"
+        and saved
+        and saved.peak_bits
+        and not (options.weight_bits or saved.weight_bits)
+    ):
+        if not (options.rule or options.order or options.rate or saved.layered):
+            tries.append(tries[-1].model_copy(update={"weight_bits": saved.peak_bits + 1}))
+    return tries
 
 
 def _built(project: Project) -> Built:

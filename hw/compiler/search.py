@@ -51,7 +51,7 @@ def compile_network(
         styles[place:place] = [Style(False, UNLIMITED)]
     if goal == "area" and latency == 0:
         del styles[1:]
-    tries = max(min(_EFFORT_BITS // (size + 1), size * size // 4), 1)
+    tries = max(min(_EFFORT_BITS // (size + 1), size * size // 4, len(ports) ** 2), 1)
     found = sorted(map(attempt, styles[:tries]), key=lambda result: result[0])
     best, finalists = found[0], [style for _, style, _ in found[:_FINALISTS]]
     for seed in range(1, 1 + tries - len(found)):

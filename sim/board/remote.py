@@ -14,9 +14,8 @@ from pocketron.golden.numbers import Ints
 from pocketron.hw.bus import registers as regs
 from pocketron.hw.bus.driver import Access, RegisterDriver
 from pocketron.hw.bus.uart_protocol import Operation, buffer_bytes, item_bytes, word_bytes
-from pocketron.sim.backends.base import Request
 from pocketron.sim.board.line import Line, serial_line
-from pocketron.sim.board.link import Link
+from pocketron.sim.board.link import Link, Request
 
 _LONGEST_PAUSE_SECONDS = 0.05
 

@@ -58,9 +58,9 @@ def test_a_fault_on_a_single_input_is_found(bus):
 
 
 def test_a_rare_fault_that_matters_only_at_the_boundary_is_found():
-    body = "assign core_x = x ^ (x[47:24] == 24'h7a858c);"
+    body = "assign core_x = x ^ (x[47:24] == 24'h7a868c);"
     found = counterexample(WIDE, wrapped(WIDE, body, bus="none"))
-    assert found.row[3:] == [0x8C, 0x85, 0x7A]
+    assert found.row[3:] == [0x8C, 0x86, 0x7A]
 
 
 def test_a_fault_that_needs_a_certain_earlier_row_is_found():

@@ -26,10 +26,14 @@ def build_core(model: Model, options: CoreOptions | None = None, data: Rows | No
 def build_stream_core(model: Model, options: CoreOptions, data: Rows | None = None) -> Core:
     """The core that goes inside a bus with registers, which reach a learner's weights."""
     readback = options.core != "frozen"
-    return _plain_core(model, options.model_copy(update={"bus": "stream", "readback": readback}), data)
+    return _plain_core(
+        model, options.model_copy(update={"bus": "stream", "readback": readback}), data, behind_registers=True
+    )
 
 
-def _plain_core(model: Model, options: CoreOptions, data: Rows | None) -> Core:
+def _plain_core(
+    model: Model, options: CoreOptions, data: Rows | None, behind_registers: bool = False
+) -> Core:
     if data is not None and options.core != "trainer":
         raise InputError(f"--data is for --core trainer, not for {options.core}")
     # Each kind is imported only when asked for, to keep the commands quick to start.
@@ -38,7 +42,7 @@ def _plain_core(model: Model, options: CoreOptions, data: Rows | None) -> Core:
             raise InputError("the genetic rule runs only in software; its result can be frozen")
         from pocketron.hw.trainer.core import TrainerCore
 
-        return TrainerCore(model, options, data)
+        return TrainerCore(model, options, data, budget_holds=behind_registers)
     if options.core == "online" and len(model.layers) > 1:
         from pocketron.hw.backprop.online import BackpropOnlineCore
 

@@ -10,13 +10,13 @@ from pocketron.golden.model import Model
 from pocketron.hw.bus import registers as regs
 from pocketron.hw.bus.axi import AxiCore
 from pocketron.hw.bus.axi_layout import ADDRESS_BITS, AxiLayout
-from pocketron.hw.bus.rows import RowFormat
 from pocketron.hw.core import Core
 from pocketron.hw.datasheet import Datasheet, Design
 from pocketron.hw.folded.timing import Counter
 from pocketron.hw.pins import members_of
 from pocketron.hw.verilog import datasheet_of, to_verilog
 from pocketron.sim.device import Device
+from pocketron.sim.driver import row_format
 
 _MODULE = "pocketron_axi_manager"
 _Pins = dict[str, Value]
@@ -45,12 +45,7 @@ def is_adapted(sheet: Datasheet) -> bool:
 
 def _layout_in_header(model: Model, sheet: Datasheet, data: Rows | None) -> AxiLayout:
     options = sheet.options
-    preloaded = data.targets if data is not None and sheet.preloaded_rows else None
-    dont_cares = bool(model.training and model.training.dont_cares) or (
-        preloaded is not None and bool((preloaded < 0).any())
-    )
-    per_word = sheet.inputs_per_beat if options.lanes else model.inputs.count
-    format = RowFormat.of(model, options.core, per_word, dont_cares and options.core == "trainer")
+    format = row_format(model, sheet, data)
     layout = AxiLayout.of(format, options.tdata_bits)
     for name, (_, bits) in layout.ports(options.core).items():
         if (found := sheet.widths.get(name)) != bits:

@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from pocketron.golden.dataset import Rows
 from pocketron.golden.errors import InputError
 from pocketron.golden.model import Model
 from pocketron.golden.numbers import Ints, Port, Span
 from pocketron.golden.packing import Framing
+from pocketron.hw.bus.rows import RowFormat
 from pocketron.hw.datasheet import Datasheet
 from pocketron.sim.check import Mismatch, MismatchError
 from pocketron.sim.harness import Until, command_layout
@@ -38,6 +40,17 @@ def check_ports(model: Model, datasheet: Datasheet) -> None:
         if (found := datasheet.widths.get(name)) != bits:
             has = f"a {found}-bit port {name}" if found else f"no port {name}"
             raise InputError(f"the Verilog's header lists {has}, but this model needs one of {bits} bits")
+
+
+def row_format(model: Model, sheet: Datasheet, data: Rows | None) -> RowFormat:
+    """On a bus of bytes. `data` are the rows that a trainer may hold already."""
+    options = sheet.options
+    preloaded = data.targets if data is not None and sheet.preloaded_rows else None
+    dont_cares = bool(model.training and model.training.dont_cares) or (
+        preloaded is not None and bool((preloaded < 0).any())
+    )
+    per_word = sheet.inputs_per_beat if options.lanes else model.inputs.count
+    return RowFormat.of(model, options.core, per_word, dont_cares and options.core == "trainer")
 
 
 def patience(model: Model, datasheet: Datasheet) -> int:

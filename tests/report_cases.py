@@ -3,6 +3,9 @@
 from pocketron.cli.experiment import Experiment
 from pocketron.cli.lesson import Lesson
 from pocketron.cli.options import TrainingOptions
+from pocketron.cli.report import plotted, write_page
+from pocketron.cli.report.chapter import Chapter
+from pocketron.cli.worker import Worker
 from pocketron.golden.data import TrainingData, fit_arrays
 from pocketron.golden.training import train
 from pocketron.hw.options import CoreOptions
@@ -17,6 +20,10 @@ def lesson_on_arrays(x, y, **options):
     return Lesson(chosen, TrainingData(data, None, 0, ()), train(data, chosen.settings()))
 
 
-def experiment_of(lesson, folder, title="title", command="pocketron run"):
+def chapter_of(lesson, folder, title="title", command="pocketron run"):
     cores = [CoreOptions(core="trainer"), CoreOptions()]
-    return Experiment.carry_out(title, command, lesson, cores, folder, "amaranth")
+    return Chapter(title, command, Experiment.of(lesson, cores, folder, Worker("amaranth")), lesson)
+
+
+def write_report(chapter):
+    write_page(chapter.experiment.folder, [plotted(chapter)])

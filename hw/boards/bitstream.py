@@ -93,14 +93,14 @@ def _foldings(project: Project) -> list[CoreOptions]:
     cells = Attempt(model, options).least_size().cells
     tries = [options] * (cells < 1300 * thousands) + folded * (cells > _TOO_SMALL_TO_FOLD or not cells)
     saved = model.training
+    is_other_run = options.weight_bits or options.rule or options.order or options.rate
     if (
         options.core == "trainer"
         and saved
         and saved.peak_bits
-        and not (options.weight_bits or saved.weight_bits)
+        and not (is_other_run or saved.weight_bits or saved.layered)
     ):
-        if not (options.rule or options.order or options.rate or saved.layered):
-            tries.append(tries[-1].model_copy(update={"weight_bits": saved.peak_bits + 1}))
+        tries.append(tries[-1].model_copy(update={"weight_bits": max(saved.peak_bits, 2) + 1}))
     return tries
 
 

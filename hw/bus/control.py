@@ -89,7 +89,6 @@ class Controlled(wiring.Component):
             for register, port in ((regs.SEED, core.seed), (regs.BUDGET, core.budget)):
                 with m.If(self._written(register)):
                     m.d.sync += port.eq(self.write_data)
-                values[register] = port
             m.d.sync += core.start.eq(self._commanded("start"))
             values |= {regs.STEPS: core.steps, regs.STORED: core.stored_rows}
             flags |= {name: getattr(core, name) for name in ("done", "converged", "dropped")}

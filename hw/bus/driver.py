@@ -99,8 +99,7 @@ class RegisterDriver:
         self._need(regs.SEED, "train by itself")
         if not (0 <= seed <= _WORD_MASK and 0 <= budget <= _WORD_MASK):
             raise InputError(f"the seed and the budget are from 0 to {_WORD_MASK}, not {seed} and {budget}")
-        start = Access(regs.CONTROL, regs.CONTROL.pack(start=1))
-        self.run(Access(regs.SEED, seed), Access(regs.BUDGET, budget), start)
+        self.run(*starting(seed, budget))
 
     def read_weights(self, model: Model) -> Matrix:
         """`[neuron][weight]` as the golden model's learners hold them, with the bias weight first."""
@@ -179,6 +178,14 @@ class RegisterDriver:
                     "it is training" if status["training"] else "a row is half sent, or an answer not taken"
                 )
                 raise ToolError(f"the core served no weight in {self._patience:g} s: {cause}")
+
+
+def starting(seed: int, budget: int) -> list[Access]:
+    return [
+        Access(regs.SEED, seed),
+        Access(regs.BUDGET, budget),
+        Access(regs.CONTROL, regs.CONTROL.pack(start=1)),
+    ]
 
 
 def _signed(words: Sequence[int]) -> int:

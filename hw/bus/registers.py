@@ -132,8 +132,8 @@ WEIGHT_LOW = Register(9, "WEIGHT_LOW", "rw", "Bits 31:0 of a weight, in two's co
 WEIGHT_HIGH = Register(10, "WEIGHT_HIGH", "rw", "Its bits 63:32", kinds=_LEARNERS)
 CAPACITY = Register(11, "CAPACITY", "r", "Rows that the memory can hold", kinds=_TRAINER)
 STORED = Register(12, "STORED", "r", "Rows that it holds now", kinds=_TRAINER)
-SEED = Register(13, "SEED", "rw", "As --seed; read at start", kinds=_TRAINER)
-BUDGET = Register(14, "BUDGET", "rw", "As --steps; read at start", kinds=_TRAINER)
+SEED = Register(13, "SEED", "w", "As --seed; read at start", kinds=_TRAINER)
+BUDGET = Register(14, "BUDGET", "w", "As --steps; it must hold from start until done", kinds=_TRAINER)
 STEPS = Register(15, "STEPS", "r", "Steps taken since start", kinds=_TRAINER)
 
 REGISTERS = (

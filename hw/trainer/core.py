@@ -63,7 +63,11 @@ class TrainerCore(Core):
     trace: Any
     learner: Any  # the three kinds differ in their controls and traces
 
-    def __init__(self, model: Model, options: CoreOptions, rows: Rows | None = None) -> None:
+    def __init__(
+        self, model: Model, options: CoreOptions, rows: Rows | None = None, *, budget_holds: bool = False
+    ) -> None:
+        """With `budget_holds`, that port stays as it is during a run, so the core keeps no copy."""
+        self._budget_holds = budget_holds
         self.plan = plan = TrainerPlan.of(model, options, rows)
         self.learning = plan.learning if isinstance(plan.learning, Learning) else None
         self._backprop = plan.settings.rule == "backprop"
@@ -113,7 +117,9 @@ class TrainerCore(Core):
     def chosen_options(self) -> dict[str, object]:
         settings = self.plan.settings
         order = "sequential" if settings.sequential else "random"
-        formats: dict[str, object] = (self.learner if self._backprop else super()).chosen_options()
+        formats: dict[str, object] = (
+            self.learner.chosen_options() if self._backprop else super().chosen_options()
+        )
         return formats | {
             "rule": settings.rule,
             "order": order,
@@ -224,7 +230,7 @@ class TrainerCore(Core):
         rows, picker, learner, settings = self._memory, self._picker, self.learner, self.plan.settings
         keeps = settings.keeps
         counts = settings.rule != "pocket" and not settings.sequential
-        budget = Signal(32, reset_less=True)
+        budget = self.budget if self._budget_holds else Signal(32, reset_less=True, name="budget")
         timer = Signal(range(max(self._prepare_clocks, self.latency + 1, self.interval)))
         fetched = Signal.like(rows.rows)
         judged = Signal.like(rows.rows)
@@ -306,7 +312,9 @@ class TrainerCore(Core):
                     m.next = "idle"
         m.d.comb += training.eq(~phase.ongoing("idle"))
         with m.If(self.start):
-            m.d.sync += [asked.eq(1), budget.eq(self.budget), self.done.eq(0)]
+            m.d.sync += [asked.eq(1), self.done.eq(0)]
+            if not self._budget_holds:
+                m.d.sync += budget.eq(self.budget)
 
     def _time_restarts(self, m: Module, budget: Value) -> Value:
         """Seeds the random weights. Returns whether new ones are due: at doubling counts, in the first half."""

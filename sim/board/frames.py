@@ -3,7 +3,23 @@
 import re
 from binascii import crc_hqx
 
-from pocketron.hw.bus.uart_protocol import CRC_BYTES, END, ESCAPE, ESCAPE_MASK, START
+import numpy as np
+
+from pocketron.golden.numbers import Ints
+from pocketron.hw.bus.driver import Access
+from pocketron.hw.bus.registers import WORD_BYTES
+from pocketron.hw.bus.rows import RowFormat
+from pocketron.hw.bus.uart_protocol import (
+    CRC_BYTES,
+    END,
+    ESCAPE,
+    ESCAPE_MASK,
+    START,
+    WRITE,
+    Operation,
+    item_bytes,
+    word_bytes,
+)
 
 _CRC_START = 0xFFFF
 _START, _END, _ESCAPE = (bytes([code]) for code in (START, END, ESCAPE))
@@ -33,3 +49,15 @@ def _content(text: bytes) -> bytes | None:
     content = _ESCAPED.sub(lambda found: bytes([found[1][0] ^ ESCAPE_MASK]), inside)
     is_whole = started and len(content) > CRC_BYTES and not crc_hqx(content, _CRC_START)
     return content[:-CRC_BYTES] if is_whole else None
+
+
+def row_items(rows: RowFormat, x: Ints, targets: Ints | None) -> np.ndarray:
+    """The bytes `[row, byte]` of rows to learn or, with no targets, to answer."""
+    operation = Operation.ASK if targets is None else Operation.LEARN
+    words = np.frombuffer(rows.pack(x, targets), np.uint8).reshape(-1, rows.word_bytes)
+    return words[:, : word_bytes(rows)[operation]].reshape(len(x), item_bytes(rows)[operation])
+
+
+def access_item(access: Access) -> bytes:
+    register, value = access
+    return (value or 0).to_bytes(WORD_BYTES, "little") + bytes([register.index | WRITE * (value is not None)])

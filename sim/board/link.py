@@ -13,12 +13,11 @@ from pocketron.hw.bus.uart_protocol import (
     DONE,
     LEAST_BUFFER_BYTES,
     TAG_BITS,
-    WRITE,
     Fault,
     Operation,
     buffered_bytes,
 )
-from pocketron.sim.board.frames import FrameReader, framed
+from pocketron.sim.board.frames import FrameReader, access_item, framed
 from pocketron.sim.board.line import Line
 
 _TRIES = 3
@@ -50,11 +49,7 @@ class Link(Transport):
         return max((self.buffer_bytes // _REQUESTS_UNDER_WAY - buffered_bytes(0)) // item_bytes, 1)
 
     def exchange(self, accesses: Sequence[Access]) -> list[int | None]:
-        items = [
-            (value or 0).to_bytes(WORD_BYTES, "little")
-            + bytes([register.index | WRITE * (value is not None)])
-            for register, value in accesses
-        ]
+        items = list(map(access_item, accesses))
         size, replies = (self.buffer_bytes - buffered_bytes(0)) // ACCESS_BYTES // 2, b""
         for first in range(0, len(items), size):
             part = b"".join(items[first : first + size])

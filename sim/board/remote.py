@@ -13,7 +13,8 @@ from pocketron.golden.model import Model
 from pocketron.golden.numbers import Ints
 from pocketron.hw.bus import registers as regs
 from pocketron.hw.bus.driver import Access, RegisterDriver
-from pocketron.hw.bus.uart_protocol import Operation, buffer_bytes, item_bytes, word_bytes
+from pocketron.hw.bus.uart_protocol import Operation, buffer_bytes
+from pocketron.sim.board.frames import row_items
 from pocketron.sim.board.line import Line, serial_line
 from pocketron.sim.board.link import Link, Request
 
@@ -85,10 +86,7 @@ class RemoteCore:
 
     def _requests(self, operation: Operation, x: Ints, targets: Ints | None = None) -> list[Request]:
         rows, learns = self._rows, operation == Operation.LEARN
-        words = np.frombuffer(rows.pack(x, targets if learns else None), np.uint8).reshape(
-            -1, rows.word_bytes
-        )
-        items = words[:, : word_bytes(rows)[operation]].reshape(len(x), item_bytes(rows)[operation])
+        items = row_items(rows, x, targets if learns else None)
         answer_bytes = 0 if learns and self.identity.kind == "trainer" else rows.answer_bytes
         size = self._link.items_in_a_request(items.shape[1])
         parts = (items[first : first + size] for first in range(0, len(x), size))

@@ -6,11 +6,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pocketron.golden.dataset import Rows
 from pocketron.golden.model import Model
+from pocketron.hw.bus.uart_protocol import BITS_PER_BYTE, END, Speed
 from pocketron.hw.datasheet import Design
 from pocketron.sim.device import Device
 from pocketron.sim.driver import patience
 from pocketron.sim.handoff.vectors import golden_vectors
 
+# The benches drive AXI4-Stream as they do the plain streams.
+_AXI_NAMES = {
+    "clk": "aclk", "i_valid": "s_axis_tvalid", "i_ready": "s_axis_tready", "o_valid": "m_axis_tvalid",
+    "o_ready": "m_axis_tready", "o_y": "m_axis_tdata", "done": "irq",
+}  # fmt: skip
 _TEMPLATES = {"bench.v": "{}_tb.v", "cocotb.py": "test_{}.py", "fusesoc.core": "{}.core"}
 
 
@@ -23,8 +29,13 @@ def handoff_files(model: Model, design: Design, preloaded: Rows | None = None) -
         "sheet": sheet,
         "ports": [port for port in sheet.ports if not port.is_trace],
         "streams": sheet.options.bus != "none",
+        "bus": sheet.options.bus,
+        "names": _AXI_NAMES if sheet.options.bus == "axi" else {},
+        "serial": Speed.of(sheet.options),
+        "frame_end": END,
         "vectors": vectors,
-        "patience": patience(model, sheet),
+        "patience": patience(model, sheet)
+        + 64 * BITS_PER_BYTE * Speed.of(sheet.options).clocks_per_bit * (sheet.options.bus == "uart"),
     }
     templates = Environment(
         loader=PackageLoader(__name__, "."),

@@ -111,7 +111,7 @@ def test_not_converging_is_a_result_unless_an_accuracy_is_demanded(pocketron):
         ("verilog or.json -o x.v --core online --bus none", "--bus none"),
         ("verilog or.json -o x.v --module 'a; b'", "--module"),
         ("verilog or.json -o x.v --data or", "trainer"),
-        ("verify or.json --verilog data.csv", "header"),
+        ("verify or.json --verilog data.csv", "data.csv:1: syntax error"),
         ("verify or.json three", "three"),
         ("verify or.json --rows 0", "--rows"),
         ("lab --ask", "terminal"),

@@ -10,9 +10,8 @@ import matplotlib
 import pytest
 from command_line import in_process
 from playwright.sync_api import expect, sync_playwright
-from report_cases import experiment_of, lesson_of
+from report_cases import chapter_of, lesson_of, write_report
 
-from pocketron.cli.report import write_report
 from pocketron.sim.check import Mismatch
 
 QUIET = ("quic", "gpu", "background-networking", "component-update", "sync")
@@ -53,9 +52,9 @@ def visit(browser):
 @pytest.fixture(scope="module")
 def conjunction(tmp_path_factory):
     folder = tmp_path_factory.mktemp("and")
-    experiment = experiment_of(lesson_of("and", rule="perceptron"), folder)
-    write_report(folder, {"": experiment})
-    return folder, experiment
+    chapter = chapter_of(lesson_of("and", rule="perceptron"), folder)
+    write_report(chapter)
+    return folder, chapter
 
 
 def cells(page, row_heading):
@@ -102,12 +101,12 @@ def test_the_result_shows_with_no_script(visit, conjunction):
 
 
 def test_a_mismatch_is_the_verdict(visit, conjunction, tmp_path):
-    experiment = conjunction[1]
+    experiment = conjunction[1].experiment
     trainer = experiment.cores["trainer"]
     check = replace(trainer.check, trained=replace(trainer.check.trained, weights=((-1, 7, 1),)))
     check.note(Mismatch("step 3", 21, "w1", 1, 7))
     cores = experiment.cores | {"trainer": replace(trainer, check=check)}
-    write_report(tmp_path, {"": replace(experiment, cores=cores)})
+    write_report(replace(conjunction[1], experiment=replace(experiment, cores=cores, folder=tmp_path)))
     page = visit(tmp_path)
     verdict = page.locator("section").first.inner_text()
     assert "Mismatch: the trainer core" in verdict
@@ -127,7 +126,7 @@ def test_users_text_stays_text(visit, tmp_path):
     rows = [f"{at % 3 * 2 + at / 20},{at % 4 / 2},{LABELS[at % 3]}" for at in range(12)]
     (tmp_path / "data.csv").write_text("\n".join([",".join([*COLUMNS, "kind"]), *rows]), encoding="utf-8")
     lesson = lesson_of(tmp_path / "data.csv", steps=20, input_bits=4)
-    write_report(tmp_path, {"": experiment_of(lesson, tmp_path, "<i>$t_$\x07", "run <u> caf\udce9")})
+    write_report(chapter_of(lesson, tmp_path, "<i>$t_$\x07", "run <u> caf\udce9"))
     page = visit(tmp_path)
     page.get_by_role("slider").fill("3")
     assert page.locator("h1").inner_text().startswith("<i>$t_$")
@@ -144,7 +143,7 @@ def test_each_output_has_its_picture_and_dont_cares_are_left_out(visit, tmp_path
         ".i 3\n.o 2\n.ob p q\n.type fr\n000 00\n001 0-\n010 01\n011 1-\n100 01\n101 11\n110 11\n111 11\n.e\n"
     )
     (tmp_path / "two.pla").write_text(table)
-    write_report(tmp_path, {"": experiment_of(lesson_of(tmp_path / "two.pla", steps=40), tmp_path)})
+    write_report(chapter_of(lesson_of(tmp_path / "two.pla", steps=40), tmp_path))
     page = visit(tmp_path)
     page.get_by_role("slider").fill("0")
     assert page.locator(".view h4").all_inner_texts() == ["p", "q"]
@@ -166,7 +165,7 @@ def test_the_lab_fits_a_phone_and_links_every_file(visit, tmp_path, capsys):
 
 def test_the_files_are_the_same_every_time_whatever_the_users_style(conjunction, tmp_path):
     with matplotlib.rc_context({"text.usetex": True, "figure.facecolor": "black", "savefig.bbox": "tight"}):
-        write_report(tmp_path, {"": conjunction[1]})
+        write_report(replace(conjunction[1], experiment=replace(conjunction[1].experiment, folder=tmp_path)))
     names = sorted(file.name for file in tmp_path.iterdir())
     assert names == ["decision.png", "decision.svg", "errors.png", "errors.svg", "report.html"]
     for name in names:

@@ -23,6 +23,10 @@ CORES = {
     "online": "--core online --readback",
     "trainer": "--core trainer",
     "folded": "--core online --lanes 2",
+    "axi": "--core online --bus axi --tdata-bits 8",
+    "axi trainer": "--core trainer --bus axi",
+    "uart": "--core online --bus uart --baud 3000000",
+    "uart trainer": "--core trainer --bus uart --baud 2400000",
 }
 BENCHES = {
     "verilog": "iverilog -g2005 -o bench core_tb.v core.v && vvp bench",
@@ -58,7 +62,7 @@ def test_a_bench_passes_and_then_finds_a_wrong_answer(core, bench, tmp_path, cap
     status, printed = run_bench(tmp_path, bench)
     assert status == 0 and "PASS" in printed, printed
     answers = (tmp_path / "core_answers.hex").read_text().split()
-    answers[5] = str(int(answers[5]) ^ 1)
+    answers[5] = f"{int(answers[5], 16) ^ 1:x}"
     (tmp_path / "core_answers.hex").write_text("\n".join(answers))
     status, printed = run_bench(tmp_path, bench)
     assert status != 0 and "answer 5 is" in printed

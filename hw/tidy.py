@@ -42,7 +42,7 @@ def tidy(verilog: str) -> str:
     # Attributes of wires only repeat what their drivers say, and must not outlive a wire that is dropped.
     verilog = re.sub(r"^(?:  \(\* .* \*\)\n)+(?=  wire )", "", verilog, flags=re.M)
     modules = _MODULE.findall(_plain_names(verilog))
-    return "\n".join(map(_without_unread_wires, modules))
+    return "\n".join(_with_unsigned_addresses(_without_unread_wires(module)) for module in modules)
 
 
 def _plain_names(verilog: str) -> str:
@@ -60,6 +60,14 @@ def _plain_names(verilog: str) -> str:
         return names[match[1]]
 
     return _ESCAPED.sub(plain, verilog)
+
+
+def _with_unsigned_addresses(module: str) -> str:
+    """Yosys may name a memory's address by a signed wire, which Verilog would take as negative."""
+    signed = set(re.findall(r"\bsigned (?:\[\S+\] )?(\w+)", module))
+    return re.sub(
+        r"\[(\w+)\]", lambda found: f"[$unsigned({found[1]})]" if found[1] in signed else found[0], module
+    )
 
 
 def _without_unread_wires(module: str) -> str:

@@ -28,7 +28,9 @@ def adapted(model: Model, device: Device, data: Rows | None = None) -> Device:
     if "aclk" not in sheet.widths:
         return device
     layout = device.core.layout if isinstance(device.core, AxiCore) else _layout_in_header(model, sheet, data)
-    options = sheet.options.model_copy(update={"bus": "stream", "readback": None, "module": _MODULE})
+    options = sheet.options.model_copy(
+        update={"bus": "stream", "readback": None, "tdata_bits": None, "module": _MODULE}
+    )
     manager = AxiManager(sheet, layout, device.core)
 
     def export() -> Design:

@@ -69,7 +69,7 @@ def verify(
     elif device.datasheet.options.core == "trainer":
         scenario = _training(model, device, data, rows, seed, steps)
     else:
-        scenario = _streaming(model, device, data, rows, seed)
+        scenario = _streaming(model, device, data, rows, seed, watched=bool(vcd or watchers))
     backend = backend or quickest_backend(model, device, scenario.clocks)
 
     def play(watchers: Sequence[Watcher], progress: Progress | None) -> Check:
@@ -84,7 +84,7 @@ def verify(
                     BusCheck(Driver(session, model), check).run(seed)
             except MismatchError as error:
                 check.note(error.mismatch)
-            check.cycles = session.clock
+            check.cycles += session.clock
         return check
 
     with vcd_watcher(vcd, device.datasheet) if vcd else nullcontext() as whole_run:
@@ -163,22 +163,33 @@ def _serial(
     return _Scenario(play, (count * (model.inputs.width // 8 + 1) + 400) * byte_clocks)
 
 
-def _streaming(model: Model, device: Device, data: Rows | None, rows: int | None, seed: int) -> _Scenario:
+def _streaming(
+    model: Model, device: Device, data: Rows | None, rows: int | None, seed: int, watched: bool
+) -> _Scenario:
     def play(session: Session, check: Check, report: Progress | None) -> None:
         driver, progress = Driver(session, model), out_of(count, report)
-        if sheet.options.core == "online":
-            from pocketron.sim.online_check import check_online, online_batches
+        if sheet.options.core == "frozen":
+            stream = StreamCheck(driver, check, lambda: FixedReference(model), seed)
+            stream.run(map(Batch, blocks_of(model, data, rows, seed)), progress)
+            return
+        from pocketron.sim.bit_lanes.online import Bulk, check_in_bit_lanes
+        from pocketron.sim.online_check import check_online, online_batches
 
-            check_online(
-                driver,
-                check,
-                online_batches(model, blocks_of(model, data, rows, seed), data, seed),
-                seed,
-                progress,
-            )
-        else:
-            StreamCheck(driver, check, lambda: FixedReference(model), seed).run(
-                map(Batch, blocks_of(model, data, rows, seed)), progress
+        in_bulk = rows and check.simulator == "compiled" and not watched
+        bulk = check_in_bit_lanes(model, device, count, seed, progress) if in_bulk else Bulk(0, 0)
+        batches = online_batches(model, blocks_of(model, data, rows and rows - bulk.rows, seed), data, seed)
+        # A lane that differed is played again here, which finds the place and can give a waveform.
+        check_online(
+            driver,
+            check,
+            [bulk.suspect] if bulk.suspect else batches,
+            seed,
+            lambda done: progress(bulk.rows + done),
+        )
+        check.compared, check.cycles = check.compared + bulk.rows, bulk.clocks
+        if bulk.suspect and check.ok:
+            check.note(
+                Mismatch("a stream of random rows", None, "an answer or `saturated`", "one value", "another")
             )
 
     sheet = device.datasheet

@@ -146,3 +146,17 @@ INDEX_BITS = REGISTERS[-1].index.bit_length()
 
 def registers_of(kind: str) -> tuple[Register, ...]:
     return tuple(register for register in REGISTERS if kind in register.kinds)
+
+
+def markdown_table() -> str:
+    """For the manual."""
+    lines = ["| Offset | Name | Access | Cores | Meaning |", "|---|---|---|---|---|"]
+    for register in REGISTERS:
+        cores = "all" if register.kinds == KINDS else ", ".join(register.kinds)
+        lines.append(
+            f"| `{register.offset:#04x}` | {register.name} | {register.access} | {cores} | {register.meaning} |"
+        )
+        for low, field in register.placed:
+            bits = f"{low + field.bits - 1}:{low}" if field.bits > 1 else low
+            lines.append(f"| | `{field.name}` [{bits}] | | | {field.meaning} |")
+    return "\n".join(lines)

@@ -35,7 +35,7 @@ _FLAGS = (
     # Left to itself, Clang simplifies CXXRTL's templates before it inlines them, which is far quicker.
     "-D__always_inline__=__hot__"
 )
-_ZIG = (sys.executable, "-m", "ziglang")
+ZIG = (sys.executable, "-m", "ziglang")
 
 
 class CompiledBackend(Backend):
@@ -108,7 +108,7 @@ def _build(sources: Sources, folder: Path) -> None:
     # For any processor of this kind, since a cache may be shared between machines.
     compiling = ["c++", *_FLAGS.split(), f"-I{headers}", "-c", "loop.cc", "-o", "loop.o"]
     for arguments in (compiling, ["cc", "-O2", "-shared", "loop.o", "-o", _LIBRARY]):
-        run_tool("zig", [*_ZIG, *arguments, "-mcpu=baseline"], folder, BUILD_SECONDS)
+        run_tool("zig", [*ZIG, *arguments, "-mcpu=baseline"], folder, BUILD_SECONDS)
     for file in folder.iterdir():
         if file.name != _LIBRARY:
             file.unlink()

@@ -31,7 +31,8 @@ _PRAGMA = re.compile(r"/[/*]\s*(?:synopsys|synthesis)\s*(translate_off|parallel_
 _SWITCH = re.compile(rf"`(?:ifn?def|elsif)\s+(?!{TRACE_MACRO}\b)\w+|\bparallel_case\b")
 
 
-def read_machine(design: Design, deadline: Deadline) -> Machine:
+def read_machine(design: Design, deadline: Deadline, *, two_valued: bool = False) -> Machine:
+    """An undefined bit that can reach an output is refused. If `two_valued` it is 0, as for a compiled simulator."""
     if found := _PRAGMA.search(design.text) or _SWITCH.search(_COMMENT.sub(" ", design.text)):
         raise Unproved(
             f"the Verilog has `{found[found.lastindex or 0]}`, so tools may read it in different ways"
@@ -41,7 +42,7 @@ def read_machine(design: Design, deadline: Deadline) -> Machine:
     stated = {port.name: (port.direction, port.bits) for port in design.datasheet.ports if not port.is_trace}
     if differing := sorted(name for name in ports | stated if ports.get(name) != stated.get(name)):
         raise InputError(f"the Verilog's port {differing[0]} is not as its header states")
-    return _Builder(module, Graph(deadline)).machine()
+    return _Builder(module, Graph(deadline), two_valued).machine()
 
 
 def _parse(design: Design, deadline: Deadline) -> Json:
@@ -60,14 +61,14 @@ def _parse(design: Design, deadline: Deadline) -> Json:
 
 
 class _Builder:
-    def __init__(self, module: Json, graph: Graph) -> None:
+    def __init__(self, module: Json, graph: Graph, two_valued: bool) -> None:
         self._module, self._graph = module, graph
         self._cells: list[Json] = list(module["cells"].values())
         self._drivers(
             [net for port in module["ports"].values() if port["direction"] == "input" for net in port["bits"]]
         )
         self._bypass_buffers()
-        self._undefined = graph.variable()  # stands for x, z and wires that nothing drives
+        self._undefined = 0 if two_valued else graph.variable()  # for x, z and wires that nothing drives
         self._literals: dict[Net, int] = {"0": 0, "1": 1}
 
     def machine(self) -> Machine:
@@ -94,7 +95,7 @@ class _Builder:
         sides = ({name: self._word(nets) for name, nets in side.items()} for side in (inputs, outputs))
         machine = Machine(graph, next(sides), next(sides), registers)
         for name, word in machine.outputs.items():
-            if self._undefined >> 1 in machine.influence(word):
+            if self._undefined and self._undefined >> 1 in machine.influence(word):
                 raise Unproved(
                     f"an undefined bit (x, z, a wire with no driver, or clk itself) reaches {name}"
                 )
@@ -150,9 +151,9 @@ class _Builder:
         ports = {name: self._word(bits) for name, bits in nets.items() if name != "Y"}
         # Each use of an undefined bit is a variable of its own, so that two of them cannot cancel.
         first_own = len(graph.tables)
-        for word in ports.values():
+        for word in ports.values() if self._undefined else ():
             word[:] = [graph.variable() if bit == self._undefined else bit for bit in word]
-        outside = graph.variable() if kind == "$shiftx" else self._undefined
+        outside = graph.variable() if kind == "$shiftx" and self._undefined else self._undefined
         own = range(first_own, len(graph.tables))
         a_signed, b_signed = (bool(int(cell["parameters"].get(f"{name}_SIGNED", "0"), 2)) for name in "AB")
         result = cell_output(graph, kind, ports, (a_signed, b_signed), len(nets["Y"]), outside)

@@ -94,7 +94,7 @@ def test_the_result_shows_with_no_script(visit, conjunction):
     assert page.locator(".line").get_attribute("d")
     assert not page.locator("input").is_visible()
     assert cells(page, "w0") == ["-1", "-1", "✓"]
-    clocks = str(conjunction[1].cores["trainer"].check.trained.clocks)
+    clocks = str(conjunction[1].experiment.cores["trainer"].check.trained.clocks[1])
     assert cells(page, "Clocks") == [clocks, clocks, "✓"]
     sums = page.locator(".timing g", has_text="trace_sums").locator("text").all_text_contents()
     assert sums == ["trace_sums", "0", "-1", "-1", "1", "-3"]
@@ -158,15 +158,15 @@ def test_the_lab_fits_a_phone_and_links_every_file(visit, tmp_path, capsys):
     linked = {unquote(link.get_attribute("href")) for link in page.locator(".files a").all()}
     assert linked == {file.relative_to(tmp_path).as_posix() for file in tmp_path.glob("*/*")}
     assert {f"{name}/decision.png" for name in ("a-and", "b-or", "e-xor", "f-xor")} <= linked
-    page.get_by_role("slider").last.fill("7")
+    page.get_by_role("slider").nth(4).fill("7")
     steps = [text.partition(":")[0] for text in page.locator("output.step").all_inner_texts()]
-    assert steps[-2:] == ["Step 200 of 200", "Step 7 of 200"]
+    assert steps[3:5] == ["Step 200 of 200", "Step 7 of 200"]
 
 
 def test_the_files_are_the_same_every_time_whatever_the_users_style(conjunction, tmp_path):
     with matplotlib.rc_context({"text.usetex": True, "figure.facecolor": "black", "savefig.bbox": "tight"}):
         write_report(replace(conjunction[1], experiment=replace(conjunction[1].experiment, folder=tmp_path)))
     names = sorted(file.name for file in tmp_path.iterdir())
-    assert names == ["decision.png", "decision.svg", "errors.png", "errors.svg", "report.html"]
+    assert names == ["decision.png", "decision.svg", "errors.png", "errors.svg", "model.json", "report.html"]
     for name in names:
         assert (tmp_path / name).read_bytes() == (conjunction[0] / name).read_bytes()

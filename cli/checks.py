@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pocketron.cli.output import counted
+from pocketron.golden.wording import counted
 from pocketron.sim.check import Check
 
 

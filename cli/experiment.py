@@ -78,9 +78,15 @@ class Experiment:
         mismatch_vcd = self.folder / f"{kind}-mismatch.vcd"
         with progress(f"Checking the {kind} core, {'step' if kind == 'trainer' else 'row'}") as report:
             check = verify(
-                self.model, device, rows, on=simulator, vcd=vcd, mismatch_vcd=mismatch_vcd, watchers=[watcher],
+                self.model,
+                device,
+                rows,
+                on=simulator,
+                vcd=vcd,
+                mismatch_vcd=mismatch_vcd,
+                watchers=[watcher],
                 progress=report,
-            )  # fmt: skip
+            )
         self._add(device, check, timing)
         if mismatch_vcd.exists():
             self.files[mismatch_vcd.name] = "a waveform of the first mismatch"

@@ -5,13 +5,14 @@ from functools import cached_property
 from typing import Any, Self
 
 from pocketron.cli.options import TrainingOptions
-from pocketron.cli.output import counted, progress, table
+from pocketron.cli.output import progress, table
 from pocketron.golden.data import TrainingData
 from pocketron.golden.model import Model
 from pocketron.golden.score import Score, score
 from pocketron.golden.separability import Separability, separability
 from pocketron.golden.trace_file import trace_header, trace_lines
 from pocketron.golden.training import AnyRun, Trained, start_run, train
+from pocketron.golden.wording import counted
 
 _MOST_PRINTED_STEPS, _MOST_PRINTED_COLUMNS, _MOST_PRINTED_WEIGHTS, _MOST_PRINTED_CLASSES = 100, 24, 12, 20
 

@@ -78,7 +78,8 @@ def _top_options(
 
 def _with_groups_spread(command: Callable[..., None]) -> Callable[..., None]:
     """Typer has no groups of options. Here a parameter that is a dataclass stands for all its fields."""
-    groups, parameters = {}, []
+    groups = {}
+    parameters: list[inspect.Parameter] = []
     for name, parameter in inspect.signature(command).parameters.items():
         if isinstance(group := parameter.annotation, type) and dataclasses.is_dataclass(group):
             groups[name] = group

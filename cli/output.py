@@ -38,10 +38,6 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], right: bool = False) -> list[str]:
     """Lines of aligned columns, never wrapped, so that a command in one can be copied."""
     cells = [[str(cell) for cell in row] for row in (header, *rows)]

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from pocketron.cli.options import HardwareOptions, checked, option, refuse_given
-from pocketron.cli.output import counted, tell
+from pocketron.cli.output import tell
 from pocketron.golden.errors import InputError
+from pocketron.golden.wording import counted
 
 if TYPE_CHECKING:
     from pocketron.golden.model import Model

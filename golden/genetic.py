@@ -73,7 +73,7 @@ class Evolution:
         """The whole run, from a network of zeros. The same arguments always give the same generations."""
         random = np.random.default_rng(self._seed)
         patience = max(_LEAST_PATIENCE, _PATIENCE_PER_WEIGHT * self._size)
-        genes = np.zeros((1, self._size), np.int64)
+        genes: Ints = np.zeros((1, self._size), np.int64)
         scores = self._scores(genes)
         yield (best := Generation(genes[0], int(scores.correct[0]), 0))
         record, genes = (scores.merit[0], 0), self._founders(random)
@@ -105,7 +105,8 @@ class Evolution:
     def layers(self, genes: Ints) -> tuple[Layer, ...]:
         """One network on port values, with no weights in the units that nothing reads."""
         first, *others = (tuple(map(tuple, matrix[0].tolist())) for matrix in self._pruned(genes[None]))
-        activations: list[Activation] = [*["bipolar"] * (len(others) - 1), self._activation]
+        activations: list[Activation] = ["bipolar" for _ in others[1:]]
+        activations.append(self._activation)
         later = (
             Layer(weights=tuple(row[1:] for row in rows), bias=tuple(row[0] for row in rows), activation=name)
             for rows, name in zip(others, activations, strict=True)
@@ -132,7 +133,7 @@ class Evolution:
     def _pruned(self, genes: Ints) -> list[Ints]:
         matrices = self._matrices(genes)
         for depth in reversed(range(len(self.hidden))):
-            matrices[depth] = matrices[depth] * matrices[depth + 1][:, :, 1:].any(axis=1)[:, :, None]
+            matrices[depth] = matrices[depth] * np.expand_dims(matrices[depth + 1][:, :, 1:].any(axis=1), 2)
         return matrices
 
     def _scores(self, genes: Ints) -> _Scores:
@@ -142,7 +143,7 @@ class Evolution:
         for start in range(0, len(self._u), block):
             rows = slice(start, start + block)
             u, targets = self._u[rows].astype(self._number), self._targets[rows]
-            sums = (first.reshape(-1, u.shape[1]) @ u.T).reshape(len(genes), -1, len(u))
+            sums = np.matmul(first.reshape(-1, u.shape[1]), u.T).reshape(len(genes), -1, len(u))
             for matrix in others:  # w . (2 on - 1) + bias
                 weights, on = matrix[:, :, 1:], (sums >= 0).astype(self._number)
                 sums = 2 * weights @ on + (matrix[:, :, :1] - weights.sum(axis=2, keepdims=True))

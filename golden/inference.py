@@ -66,7 +66,7 @@ def checked_rows(model: Model, x: Ints) -> Ints:
             f"rows must be integers of shape (rows, {model.inputs.count}), not {x.dtype} {x.shape}"
         )
     if len(x):
-        extremes = zip(model.inputs.ports, x.min(axis=0), x.max(axis=0), x.all(axis=0), strict=True)
+        extremes = zip(model.inputs.ports, x.min(axis=0), x.max(axis=0), np.ravel(x.all(axis=0)), strict=True)
         for index, (port, low, high, never_zero) in enumerate(extremes):
             if low < port.span.low or high > port.span.high or (port.kind == "bipolar" and not never_zero):
                 raise InputError(f"input {index + 1} has a value that its {port} port cannot carry")

@@ -17,7 +17,7 @@ TOTALS = 9
 WORD = 0xFFFFFFFF
 
 # Nothing here allocates, so numba's reference counting, which would cost more than a step, is off.
-_compiled = njit(cache=True, nogil=True, _nrt=False)
+_compiled = njit(cache=True, nogil=True, _nrt=False)  # type: ignore[call-overload]
 _inlined = njit(inline="always")
 
 

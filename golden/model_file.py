@@ -38,7 +38,7 @@ def save_model(model: Model, path: Path | str) -> None:
 
 
 def model_text(model: Model) -> str:
-    content = {"format": FORMAT} | model.model_dump(mode="json", exclude_defaults=True)
+    content: dict[str, Any] = {"format": FORMAT} | model.model_dump(mode="json", exclude_defaults=True)
     content["inputs"] = {"count": 0, "kind": "", "bits": model.inputs.bits} | content["inputs"]
     if model.training:  # spelt out, so that a later change of default cannot alter a saved run
         content["training"] = model.training.model_dump(mode="json", exclude_none=True)

@@ -51,7 +51,7 @@ class Run:
         self._u = learning_rows(learning, x, narrow)
         self._targets = np.array(targets, np.int16, order="C")
         self._neurons = starting_neurons(learning, narrow)
-        self._picker = _picker(settings, learning, self._targets)
+        self._picker = picker_for(settings, learning.classes, self._targets)
         keeps = settings.rule != "perceptron"
 
         def for_each_group(value: int) -> Ints:
@@ -73,7 +73,7 @@ class Run:
     def totals(self) -> Totals:
         *counters, saturated, stopped, peak = self._neurons.totals.tolist()
         peak_bits = min(peak.bit_length() + 1, self.learning.weight_bits)
-        return Totals(*counters, bool(saturated), bool(stopped), peak_bits)  # type: ignore[call-arg, arg-type]
+        return Totals(*counters, bool(saturated), bool(stopped), peak_bits)  # type: ignore[call-arg]
 
     @property
     def finished(self) -> bool:
@@ -125,18 +125,18 @@ class Run:
         )
 
 
-def _picker(settings: Training, learning: Learning, targets: Ints) -> kernels.Picker:
+def picker_for(settings: Training, classes: int, targets: Ints) -> kernels.Picker:
     state = np.zeros(2, np.int64)
     if not settings.sequential:
         state[:] = FIRST_WORD, settings.seed
         for _ in range(WARM_UP):
             kernels.next_word(state)
     members = starts = np.zeros(0, np.int64)
-    costs = np.ones(learning.classes, np.int64)
+    costs = np.ones(classes, np.int64)
     if settings.balance:
-        settings.check_outputs(learning.groups)
+        settings.check_outputs(targets.shape[1])
         labels = targets[:, 0]
         members = np.argsort(labels, kind="stable").astype(np.int64)
-        starts = np.searchsorted(labels[members], np.arange(learning.classes + 1)).astype(np.int64)
+        starts = np.searchsorted(labels[members], np.arange(classes + 1)).astype(np.int64)
         costs = 2**COST_BITS // np.maximum(np.diff(starts), 1)
     return kernels.Picker(state, settings.sequential, settings.balance, members, starts, costs)

@@ -15,6 +15,7 @@ TRACE_MACRO = "POCKETRON_TRACE"
 SETTINGS_TITLE = "Settings (pocketron verify reads these and the ports)"
 PORTS_TITLE = "Ports (direction, name, bits)"
 MAX_VERILOG_BYTES = 2**29
+_UNSTATED = {"fixed_timing", "generated"}  # in a header
 _HEADER_SEARCH_BYTES = 2**20
 
 
@@ -36,6 +37,7 @@ class Datasheet(Record):
     inputs_per_beat: int = Field(ge=1)
     preloaded_rows: int = Field(0, ge=0)
     fixed_timing: bool = True  # else `latency` and `interval` are only the most that were seen
+    generated: bool = True  # else it is the user's own design, which owes no rate while it learns
 
     @property
     def module(self) -> str:
@@ -48,8 +50,7 @@ class Datasheet(Record):
     def settings(self) -> dict[str, object]:
         options = self.options.model_dump(exclude_none=True, exclude={"latency"})
         own = self.model_dump(
-            exclude={"options", "ports", "fixed_timing"}
-            | (set() if self.preloaded_rows else {"preloaded_rows"})
+            exclude={"options", "ports", *_UNSTATED} | (set() if self.preloaded_rows else {"preloaded_rows"})
         )
         return {"module": self.module} | options | own
 
@@ -60,7 +61,7 @@ class Datasheet(Record):
         ports = [VerilogPort(direction=direction, name=name, bits=bits) for direction, name, bits in lines]
         if not re.search(rf"^\s*`ifdef {TRACE_MACRO}", text, re.M):
             ports = [port for port in ports if not port.is_trace]
-        own = {key: settings.pop(key) for key in cls.model_fields.keys() - {"fixed_timing"} & settings.keys()}
+        own = {key: settings.pop(key) for key in cls.model_fields.keys() - _UNSTATED & settings.keys()}
         return cls.model_validate(own | {"options": settings, "ports": ports})
 
 

@@ -25,6 +25,7 @@ class OnlineCore(OnlinePorts):
         self.depth, self.slowest_interval = depth, depth + 1
         readback = bool(options.readback)
         learner = Learner(learning, traced=False, depth=depth, multipliers=False, readback=readback)
+        self.guard_band = learner.layer.guard_band if depth else 0
         super().__init__(learner, learning.output_ports, Readback(learning) if readback else None)
 
     def notes(self) -> list[str]:
@@ -32,7 +33,7 @@ class OnlineCore(OnlinePorts):
         if self.depth:
             notes.append(
                 f"Rows overlap, with a look-ahead of {self.depth} that changes no answer. While a weight is "
-                f"less than {self.learner.layer.guard_band} from a limit, the row after one that learns is "
+                f"less than {self.guard_band} from a limit, the row after one that learns is "
                 f"taken {self.slowest_interval} clocks later."
             )
         return notes

@@ -5,7 +5,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from amaranth.back import rtlil
+import amaranth.back.rtlil as rtlil
 from amaranth.hdl import Elaboratable
 
 from pocketron.golden.errors import InputError

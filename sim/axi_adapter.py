@@ -88,7 +88,7 @@ class AxiManager(Core):
         if self._core is None:
             wires = [(port.direction[0], name, pins[name]) for name, port in self._shown.items()]
             wires += [("i", "aclk", ClockSignal()), ("i", "aresetn", ~ResetSignal())]
-            m.submodules.core = Instance(self._sheet.module, *wires)  # type: ignore[arg-type]
+            m.submodules.core = Instance(self._sheet.module, *wires)
         else:
             m.submodules.core = self._core
             for port, value in (field for member in members_of(self._core) for field in member.fields):

@@ -4,6 +4,7 @@ In each clock a backend puts a command on the harness, reads `status`, and gives
 `status` says whether to store this clock's record, and whether to move on to the next command.
 """
 
+from collections.abc import Sequence
 from enum import IntEnum
 from itertools import accumulate
 
@@ -160,7 +161,7 @@ class Harness(wiring.Component):
                 (port.direction[0], port.name, pins.get(port.name, ClockSignal()))
                 for port in self._datasheet.ports
             ]
-            m.submodules.core = Instance(self._datasheet.module, *wires)  # type: ignore[arg-type]
+            m.submodules.core = Instance(self._datasheet.module, *wires)
             return pins
         m.submodules.core = self._core
         m.d.comb += ResetSignal().eq(pins.get("rst", 0))
@@ -173,7 +174,7 @@ class Harness(wiring.Component):
         return pins
 
 
-def _recut(values: list[Value], widths: list[int]) -> list[Value]:
+def _recut(values: Sequence[Value], widths: list[int]) -> list[Value]:
     """The same run of bits in pieces of other widths, with no value as wide as the whole."""
     pieces: list[Value] = []
     index = used = 0

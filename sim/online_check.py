@@ -1,6 +1,6 @@
 """Cross-check the online core: a stream check with targets, and the port that reads and writes weights."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -53,10 +53,18 @@ def golden_learners(model: Model, options: CoreOptions) -> Callable[[], OnlineLe
 
 
 def check_online(
-    driver: Driver, check: Check, batches: Iterable[Batch], seed: int, progress: Callable[[int], None]
+    driver: Driver,
+    check: Check,
+    batches: Iterable[Batch],
+    seed: int,
+    progress: Callable[[int], None],
+    episodes: Sequence[Sequence[Batch]] = (),
 ) -> None:
     stream = StreamCheck(driver, check, golden_learners(driver.model, driver.sheet.options), seed)
     sample = stream.run(batches, progress)
+    for number, episode in enumerate(episodes, 1):
+        if "rst" in driver.sheet.widths:
+            stream.episode(episode, f"further stream {number}")
     if check.ok and driver.sheet.options.readback:
         _check_readback(stream, sample, np.random.default_rng(seed))
 

@@ -35,8 +35,15 @@ class FixedReference:
 class Batch:
     """Rows for a stream. With no targets they are only to be answered."""
 
-    def __init__(self, x: Ints, targets: Ints | None = None, learn: np.ndarray | None = None) -> None:
-        self.x, self.targets = x, targets
+    def __init__(
+        self,
+        x: Ints,
+        targets: Ints | None = None,
+        learn: np.ndarray | None = None,
+        at_full_rate: bool = False,
+    ) -> None:
+        """The timing of rows that learn is checked only if they are known to go `at_full_rate`."""
+        self.x, self.targets, self.at_full_rate = x, targets, at_full_rate
         self.learn = np.full(len(x), targets is not None) if learn is None else learn
 
     def pick(self, rows: np.ndarray) -> "Batch":
@@ -70,6 +77,16 @@ class StreamCheck:
             if "rst" in self.driver.sheet.widths:
                 self.reset_in_mid_stream(sample)
         return sample
+
+    def episode(self, batches: Iterable[Batch], name: str) -> None:
+        """From reset. Every fourth batch has gaps and stalls."""
+        self.driver.session.run(self.driver.reset())
+        self.reference, done = self._after_reset(), 0
+        for index, batch in enumerate(batches):
+            if self.check.ok:
+                stall = _STALLS[1] * (index % 4 == 3)
+                self.compare(batch, f"row {{}} of {name}", done, stall=stall, gaps=stall / 20)
+                done += len(batch.x)
 
     def stress(self, batch: Batch) -> None:
         sheet, beats = self.driver.sheet, self.driver.framing.beats
@@ -121,7 +138,8 @@ class StreamCheck:
             clocks = driver.session.clock + driver.sheet.latency + np.arange(count)
             self.check.compare_answers(batch.x, expected, driver.ask(batch.x), at, clocks, "y")
             return
-        timed = driver.sheet.fixed_timing and not (stall or hold or gaps or batch.learn.any())
+        steady = batch.at_full_rate or not batch.learn.any()
+        timed = driver.sheet.fixed_timing and steady and not (stall or hold or gaps)
         commands = driver.rows(batch.x, batch.targets, batch.learn).set(stall=stall, hold=hold, mark=timed)
         if gaps:
             commands = self._with_gaps(commands, gaps)

@@ -1,13 +1,14 @@
 """Cross-check the trainer core: every step of its run, its clock count, and its answers afterwards."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pocketron.golden.backprop.network import Network
 from pocketron.golden.backprop.state import as_matrix
 from pocketron.golden.errors import InputError
+from pocketron.golden.learning import Matrix
 from pocketron.golden.model import Model
 from pocketron.golden.numbers import Ints
 from pocketron.golden.rules import Steps
@@ -16,7 +17,7 @@ from pocketron.hw.trainer.core import TrainerCore
 from pocketron.hw.trainer.plan import TrainerPlan
 from pocketron.sim.check import Check, Mismatch, MismatchError, TrainedInHardware
 from pocketron.sim.driver import Driver
-from pocketron.sim.harness import Until
+from pocketron.sim.harness import ALWAYS_STALLED, Until
 from pocketron.sim.session import Table
 from pocketron.sim.stimulus import block_rows
 from pocketron.sim.stream_check import Batch, FixedReference, StreamCheck
@@ -48,7 +49,7 @@ class TrainerCheck:
     """`core` only says what the device should be: its rule, its number formats and its clock count."""
 
     def __init__(self, driver: Driver, check: Check, core: TrainerCore) -> None:
-        self._driver, self._check, self._core = driver, check, core
+        self._driver, self._check, self.core = driver, check, core
         self._weights = weight_trace(core, driver.sheet)
         learning = core.plan.learning
         one_layer = (learning.inputs.count + 1,) * learning.neurons
@@ -56,9 +57,64 @@ class TrainerCheck:
         check.unit = "steps"
 
     def run(self, job: Job, clocks: int, progress: Callable[[int], None]) -> None:
-        driver, session = self._driver, self._driver.session
         self._load(job)
-        golden, started = job.golden_run(self._core.plan), session.clock
+        self._train(job, clocks, progress)
+
+    def run_again(self, job: Job, reload: bool = True, spare_rows: int = 0) -> None:
+        """A further run, which the check does not count. `spare_rows` come when the memory is full."""
+        check = self._check
+        if not check.ok:
+            return
+        counted = check.compared, check.trained
+        try:
+            if reload:
+                self._load(job)
+                zeros = tuple((0,) * length for length in self._row_lengths)
+                self._query(job, zeros, False, "before training")
+            if spare_rows:
+                self._send(
+                    self._driver.rows(
+                        job.x[:1].repeat(spare_rows, 0), job.targets[:1].repeat(spare_rows, 0), 1
+                    )
+                )
+            if (dropped := int(self._send(self._driver.idle(2))["dropped"][-1])) != bool(spare_rows):
+                raise MismatchError(
+                    Mismatch("after the rows", self._driver.session.clock, "dropped", 1 - dropped, dropped)
+                )
+            self._train(job, job.clocks(self.core), lambda _: None)
+        except MismatchError as error:
+            place = f"{error.mismatch.place} of a further run, with seed {job.seed} and budget {job.budget}"
+            raise MismatchError(replace(error.mismatch, place=place)) from None
+        finally:
+            check.compared, check.trained = counted
+
+    def start_when_busy(self, clocks: int | None, job: Job) -> None:
+        """Start `job` on the stored rows so many clocks into another run, or with None while an
+        answer waits.
+        """
+        session = self._driver.session
+        golden = job.golden_run(self.core.plan)
+        golden.advance(job.budget)
+        if clocks is None:
+            self._send(self._driver.rows(job.x[:1]).set(stall=ALWAYS_STALLED))
+            session.answers += 1
+        else:
+            self._send(session.commands(1, start=1, seed=~job.seed, budget=-1), self._driver.idle(clocks + 1))
+        start = session.commands(1, start=1, seed=job.seed, budget=job.budget)
+        self._send(Table.joined([start, self._driver.idle(4)]).set(stall=ALWAYS_STALLED))
+        counting = (len(job.x) + 4) * self.core.interval + 4 * self.core.latency + 2 * self.core.clocks.fixed
+        wait = session.commands(1, until=Until.DONE, limit=2 * (job.clocks(self.core) + counting), mark=1)
+        if (steps := int(self._send(wait, signal="done")["steps"][-1])) != golden.totals.steps:
+            raise MismatchError(
+                Mismatch(
+                    "after a start while it was busy", session.clock, "steps", golden.totals.steps, steps
+                )
+            )
+        self._query(job, golden.result, golden.totals.saturated, "after training")
+
+    def _train(self, job: Job, clocks: int, progress: Callable[[int], None]) -> None:
+        driver, session = self._driver, self._driver.session
+        golden, started = job.golden_run(self.core.plan), session.clock
         start = session.commands(1, start=1, seed=job.seed, budget=job.budget)
         # Other values on `seed` and `budget` from now on, because the core must have stored them.
         wait = session.commands(1, until=Until.DONE, limit=2 * clocks + 64, mark=1, seed=~job.seed, budget=1)
@@ -68,12 +124,18 @@ class TrainerCheck:
         golden.advance(job.budget if "trace_valid" not in driver.sheet.widths else 0)
         self._compare_end(records.pick(slice(-1, None)), golden, started, clocks)
 
-        result = Model(inputs=driver.model.inputs, layers=self._core.plan.layers(golden.result))
-        stream = StreamCheck(
-            driver, self._check, lambda: FixedReference(result, golden.totals.saturated), job.seed
-        )
+        self._query(job, golden.result, golden.totals.saturated, "after training")
+        held = self._send(session.commands(2, mark=1))
+        for name, expected in (("done", 1), ("steps", golden.totals.steps)):
+            if name in driver.sheet.widths and (found := set(held[name].tolist()) - {expected}):
+                raise MismatchError(Mismatch("after the queries", session.clock, name, expected, min(found)))
+
+    def _query(self, job: Job, weights: Matrix, saturated: bool, when: str) -> None:
+        driver = self._driver
+        result = Model(inputs=driver.model.inputs, layers=self.core.plan.layers(weights))
+        stream = StreamCheck(driver, self._check, lambda: FixedReference(result, saturated), job.seed)
         if len(job.queries):
-            stream.compare(Batch(job.queries), "query {} after training")
+            stream.compare(Batch(job.queries), f"query {{}} {when}")
             stream.stress(Batch(job.queries[:16]))
 
     def _load(self, job: Job) -> None:
@@ -92,11 +154,12 @@ class TrainerCheck:
         # The documented clock count is for a core that has finished starting up, as a query proves.
         self._send(driver.rows(job.x[:1]), driver.drain(1))
 
-    def _send(self, *commands: Table) -> None:
+    def _send(self, *commands: Table, signal: str = "i_ready") -> Table:
         records = self._driver.session.run(*commands)
         self._weights.matrices(records, np.zeros(len(records), bool))
         if records["timed_out"].any():
-            raise MismatchError(Mismatch("loading the rows", self._driver.session.clock, "i_ready", 1, 0))
+            raise MismatchError(Mismatch("after a long wait", self._driver.session.clock, signal, 1, 0))
+        return records
 
     def _compare_steps(self, records: Table, golden: AnyRun) -> None:
         is_step = records["trace_valid"] == 1
@@ -118,6 +181,8 @@ class TrainerCheck:
             "weights": expected.weights,
             "pocket": expected.pocket,
         }
+        if "steps" in steps.layout.widths:
+            found["steps"], wanted["steps"] = steps["steps"], expected.first + np.arange(count)
         unequal = {name: values[:count] != wanted[name] for name, values in found.items()}
         if any(differences.any() for differences in unequal.values()):
             self._fail_at_first(unequal, wanted, found, expected, steps["clock"])
@@ -144,7 +209,7 @@ class TrainerCheck:
             index = within[0] * wanted[name].shape[2] + within[1]
             neuron = int(np.searchsorted(ends, index, side="right")) - 1
             within = [neuron, index - int(ends[neuron])]
-        signal = {"row": "row", "sums": "sum", "weights": "w{1}", "pocket": "pocket_w{1}"}[name].format(
+        signal = {"sums": "sum", "weights": "w{1}", "pocket": "pocket_w{1}"}.get(name, name).format(
             *within, 0
         )
         if within and len(self._row_lengths) > 1:

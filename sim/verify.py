@@ -27,6 +27,7 @@ from pocketron.sim.waveform import vcd_watcher
 if TYPE_CHECKING:
     from pocketron.sim.board.remote import RemoteCore
 
+_WORKOUT_CLOCKS = 16_000  # roughly, of the further runs that a learner gets when no rows are asked for
 _CLOCKS_BEFORE_MISMATCH, _CLOCKS_AFTER_MISMATCH = 48, 8
 
 
@@ -174,17 +175,20 @@ def _streaming(
             return
         from pocketron.sim.bit_lanes.online import Bulk, check_in_bit_lanes
         from pocketron.sim.online_check import check_online, online_batches
+        from pocketron.sim.online_workout import episodes
 
         in_bulk = rows and check.simulator == "compiled" and not watched
         bulk = check_in_bit_lanes(model, device, count, seed, progress) if in_bulk else Bulk(0, 0)
         batches = online_batches(model, blocks_of(model, data, rows and rows - bulk.rows, seed), data, seed)
         # A lane that differed is played again here, which finds the place and can give a waveform.
+        further = episodes(model, sheet, seed) if thorough else []
         check_online(
             driver,
             check,
             [bulk.suspect] if bulk.suspect else batches,
             seed,
             lambda done: progress(bulk.rows + done),
+            further,
         )
         check.compared, check.cycles = check.compared + bulk.rows, bulk.clocks
         if bulk.suspect and check.ok:
@@ -195,7 +199,8 @@ def _streaming(
     sheet = device.datasheet
     count = row_count(model, rows) if data is None else len(data.x)
     stressing = 12 * max(min(count, 64), 2 * sheet.latency // sheet.interval + 6)
-    return _Scenario(play, (count + stressing) * sheet.interval)
+    thorough = sheet.options.core == "online" and data is None and rows is None
+    return _Scenario(play, (count + stressing) * sheet.interval + thorough * _WORKOUT_CLOCKS)
 
 
 def _training(
@@ -203,13 +208,22 @@ def _training(
 ) -> _Scenario:
     from pocketron.sim.axi_check import AxiTrainerCheck
     from pocketron.sim.trainer_check import TrainerCheck
+    from pocketron.sim.trainer_workout import work_out
     from pocketron.sim.training_job import training_job
 
     core, job = training_job(model, device, data, rows, seed, steps)
     clocks = job.clocks(core)
+    thorough = data is None and rows is None and not is_adapted(device.datasheet)
 
     def play(session: Session, check: Check, progress: Progress | None) -> None:
         kind = AxiTrainerCheck if is_adapted(device.datasheet) else TrainerCheck
-        kind(Driver(session, model), check, core).run(job, clocks, out_of(job.budget, progress))
+        (checker := kind(Driver(session, model), check, core)).run(job, clocks, out_of(job.budget, progress))
+        if thorough:
+            work_out(checker, job)
 
-    return _Scenario(play, clocks + (len(job.x) + len(job.queries) + 200) * device.datasheet.interval)
+    return _Scenario(
+        play,
+        clocks
+        + thorough * _WORKOUT_CLOCKS
+        + (len(job.x) + len(job.queries) + 200) * device.datasheet.interval,
+    )

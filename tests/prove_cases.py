@@ -16,7 +16,10 @@ TRIGGER = 0x9A3C_51E7_0B64
 
 
 def wrapped(model, body, **options):
-    """The generated core inside a module with the same ports. `body` can drive `core_<input>` and any output."""
+    """The generated core inside a module with the same ports.
+
+    `body` can drive `core_<input>` and any output.
+    """
     design = generate(model, CoreOptions(**options))
     name = design.datasheet.module
     ports = [port for port in design.datasheet.ports if not port.is_trace]

@@ -94,7 +94,12 @@ def _write_project(project: "Project", out: Path, inputs: Iterable[Path | str | 
     keep_apart([out / name for name in plan.files], inputs)
     with staged_folder(out) as stage:
         plan.extract(stage)
-    facts = {"board": board.name, "cells": None, "fmax_mhz": None, "clock_mhz": project.clock_mhz}
+    facts: dict[str, Any] = {
+        "board": board.name,
+        "cells": None,
+        "fmax_mhz": None,
+        "clock_mhz": project.clock_mhz,
+    }
     facts["files"] = [str(out / name) for name in plan.files]
     said = f"Wrote to {out}: a {board.toolchain} project for {board.name}, not yet placed or timed."
     finish(as_json, facts, [said, f"With {board.toolchain} on the PATH, run {plan.script}.sh or .bat there."])
@@ -124,7 +129,8 @@ def _report(built: "Built") -> tuple[dict[str, Any], list[str]]:
             f"{core} does not fit {project.board.name}: {cause}. Try fewer --weight-bits or --capacity."
         ]
     lines = [
-        f"{core} takes {cells:,} of {room:,} cells, and reaches {built.fmax_mhz} MHz; its clock is {project.clock_mhz:g} MHz."
+        f"{core} takes {cells:,} of {room:,} cells, and reaches {built.fmax_mhz} "
+        f"MHz; its clock is {project.clock_mhz:g} MHz."
     ]
     if not built.meets_timing:
         lines.append(f"FAILED: timing is not met. Try --clock-mhz {project.clock_mhz / 2:g}.")

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument
 
 from pocketron.cli.options import JsonFlag, TargetOption, checked, option
-from pocketron.cli.output import counted, finish, keep_apart
+from pocketron.cli.output import finish, keep_apart
 from pocketron.golden.errors import InputError
+from pocketron.golden.wording import counted
 
 if TYPE_CHECKING:
     from pocketron.golden.importing import Imported

@@ -1,6 +1,5 @@
 import sys
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -46,12 +45,10 @@ def command(
         # The two networks that learn take as long as all the rest.
         networks = [beside.submit(task.carry_out, bench) for task in tasks[-2:]]
         results: list[tuple[Section, Line]] = []
-        for result in (
-            *(partial(task.carry_out, bench) for task in tasks[:-2]),
-            *(each.result for each in networks),
-        ):
+        for task in tasks[:-2]:
             report(len(results), len(tasks))
-            results.append(result())
+            results.append(task.carry_out(bench))
+        results += [network.result() for network in networks]
         chapters = {section.folder: section.chapter for section, _ in results}
         models = {
             letter: chapters[exercise.folder].experiment.model for letter, (exercise, _) in ASKED.items()

@@ -2,8 +2,9 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pocketron.cli.options import HardwareOptions, JsonFlag, ModelArgument, VerilogOption, option
-from pocketron.cli.output import counted, finish
+from pocketron.cli.output import finish
 from pocketron.golden.errors import InputError, ToolError
+from pocketron.golden.wording import counted
 
 if TYPE_CHECKING:
     from pocketron.sim.prove import Counterexample

@@ -11,7 +11,8 @@ from pocketron.cli.options import (
     VerilogOption,
     option,
 )
-from pocketron.cli.output import counted, finish, tell
+from pocketron.cli.output import finish, tell
+from pocketron.golden.wording import counted
 
 if TYPE_CHECKING:
     from pocketron.hw.datasheet import Datasheet

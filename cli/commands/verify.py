@@ -1,7 +1,7 @@
 import time
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -69,17 +69,18 @@ def command(
     simulator = worker.simulator
     given = load_rows(model, source, target=target) if source else None
     tell(*(given.notes if given else ()))
+    facts: dict[str, Any] = {}
     with staged_outputs(junit) as (report_file,), progress("Checking") as report:
         if answers:
             others = {"rows": rows, "netlist": netlist, "data": preload, "steps": steps, "on": on, "vcd": vcd}
             refuse_given(asdict(hardware) | asdict(files) | others, "has no use with --answers")
-            core, check, facts = "frozen", check_answers(model, answers, given), {}
+            core, check = "frozen", check_answers(model, answers, given)
         elif worker.port:
             refuse_given(asdict(files) | {"netlist": netlist}, "has no use with a board")
             with worker.board(model) as remote:
                 hardware.check_board(remote)
                 check = verify_board(remote, given, rows=rows, seed=seed, steps=steps, progress=report)
-            core, facts = remote.identity.kind, {}
+            core = remote.identity.kind
         else:
             if files.verilog:
                 device = files.device(model, hardware, simulator)

@@ -9,8 +9,9 @@ from pocketron.cli.options import (
     TargetOption,
     option,
 )
-from pocketron.cli.output import counted, finish, keep_apart, staged_outputs, tell
+from pocketron.cli.output import finish, keep_apart, staged_outputs, tell
 from pocketron.golden.errors import InputError
+from pocketron.golden.wording import counted
 
 
 def command(

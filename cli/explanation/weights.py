@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pocketron.cli.output import counted, table
+from pocketron.cli.output import table
 from pocketron.golden.columns import Column
 from pocketron.golden.data import input_names, output_labels
 from pocketron.golden.data.encoding import columns_of
 from pocketron.golden.model import Model
+from pocketron.golden.wording import counted
 
 _NEURONS_SIDE_BY_SIDE = 10
 _DIGITS = 6

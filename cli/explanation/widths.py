@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from pocketron.cli.explanation.weights import indented, port_columns
-from pocketron.cli.output import counted, table
+from pocketron.cli.output import table
 from pocketron.golden.columns import Column
 from pocketron.golden.curves import Curve
 from pocketron.golden.data import describe_inputs, input_names
@@ -12,6 +12,7 @@ from pocketron.golden.errors import InputError
 from pocketron.golden.learning import Learning
 from pocketron.golden.model import Model
 from pocketron.golden.numbers import Port, Span
+from pocketron.golden.wording import counted
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from pocketron.cli.report.plots import digits_plot
 from pocketron.golden.columns import Column, Output
 from pocketron.golden.data.describe import format_answers
 from pocketron.golden.files import write_text
-from pocketron.golden.inference import activate, layer_sums, predict, rows_right
+from pocketron.golden.inference import layer_sums, predict, rows_right
 from pocketron.golden.model import Inputs, Layer, Model
 from pocketron.golden.numbers import Ints
 from pocketron.golden.score import score
@@ -61,8 +61,10 @@ def aircraft(bench: Bench, folder: str) -> Chapter:
         f"echo '0.4 0.5' | pocketron predict {bench.path(folder)} --on amaranth",
         _frozen(bench, folder, model, x),
         outcome=f"f(0.4, 0.5) = {sums[0]} for 0.6: {answers[0]}",
-        story="An aircraft is a fighter if f = 0.5 + 1.5 speed - weight is 0 or more. The weights are exact with "
-        f"one fraction bit, but 0.4 has no binary form: with {_FRACTION} fraction bits it is {x[0, 0] / one}. Two "
+        story="An aircraft is a fighter if f = 0.5 + 1.5 speed - weight "
+        "is 0 or more. The weights are exact with "
+        f"one fraction bit, but 0.4 has no binary form: with {_FRACTION} "
+        f"fraction bits it is {x[0, 0] / one}. Two "
         "rigid rules overlap and leave gaps; the line decides everywhere. The aircraft here are made up.",
         tables={"Real and fixed point": Table(header, rows)},
         pictures={"decision": picture},
@@ -80,7 +82,7 @@ def xor_by_two_lines(bench: Bench, folder: str) -> Chapter:
     x = np.array([[1, 1], [1, 0], [0, 1], [0, 0]])
     targets = x[:, :1] ^ x[:, 1:]
     hidden, last = (sums / 2 for sums in layer_sums(model, x))
-    columns = (x, hidden, activate("step", hidden), last, predict(model, x))
+    columns = (x, hidden, (hidden >= 0).astype(int), last, predict(model, x))
     rows = [[cell for part in parts for cell in part.tolist()] for parts in zip(*columns, strict=True)]
     result = score(model, x, targets)
     return Chapter(
@@ -88,7 +90,8 @@ def xor_by_two_lines(bench: Bench, folder: str) -> Chapter:
         f"pocketron verify {bench.path(folder)}",
         _frozen(bench, folder, model, x),
         outcome=f"{result.correct} of {result.rows} rows, with hand-set weights",
-        story="Each hidden unit draws one line, and XOR lies between the two. Among the hidden outputs, two rows "
+        story="Each hidden unit draws one line, and XOR lies between "
+        "the two. Among the hidden outputs, two rows "
         "fall on one point, and a single line separates the classes.",
         tables={"Hidden sums": Table(["u1", "u2", "sum 1", "sum 2", "h1", "h2", "last sum", "answer"], rows)},
         pictures=network_pictures([Snapshot.of(model, x, targets)], result, x, targets, np.arange(len(x)))[0],

@@ -9,7 +9,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from pocketron.cli.checks import check_lines
-from pocketron.cli.output import counted
 from pocketron.cli.report import look, panels, player, timing
 from pocketron.cli.report.chapter import Chapter
 from pocketron.cli.report.network_playback import network_playback
@@ -17,6 +16,7 @@ from pocketron.cli.report.picture import MOST_OUTPUTS, Picture
 from pocketron.cli.report.playback import Playback
 from pocketron.cli.report.plots import decision_plot, errors_plot, plot_style, save, step_places
 from pocketron.cli.report.rule_playback import rule_playback
+from pocketron.golden.wording import counted
 
 REPORT_FILE = "report.html"
 

@@ -42,7 +42,8 @@ def divide(scores: np.ndarray) -> Division:
 
 def divide_grid(scores: np.ndarray) -> Division:
     """For `scores[y, x, class]` at evenly spaced places, when they are not linear."""
-    places, regions, borders = np.linspace(0, 1, len(scores)), [], []
+    places, regions = np.linspace(0, 1, len(scores)), []
+    borders: list[Stroke] = []
     for own in range(scores.shape[2]):
         lead = scores[..., own] - np.delete(scores, own, axis=2).max(axis=2, initial=scores.min())
         contours = contour_generator(places, places, lead)

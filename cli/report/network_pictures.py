@@ -68,7 +68,10 @@ class _Output:
 def network_pictures(
     snapshots: list[Snapshot], score: Score, x: Ints, targets: Ints, rows: Ints
 ) -> tuple[dict[str, Picture], list[str]]:
-    """The pictures by the name of their files, and how to read them. `rows` are the numbers of the rows `x`."""
+    """The pictures by the name of their files, and how to read them.
+
+    `rows` are the numbers of the rows `x`.
+    """
     model, groups, pictures = snapshots[-1].model, len(score.outputs), {}
     for group, named in enumerate(score.outputs[:MOST_OUTPUTS]):
         output = _Output(snapshots, group, choose_points(named, targets[:, group]))
@@ -143,7 +146,10 @@ def _hidden_space(output: _Output) -> Picture:
 
 
 def _last_sums(output: _Output, heading: str) -> Picture:
-    """Each class has a band of the picture. With more than two, a row's place is the lead of its own class."""
+    """Each class has a band of the picture.
+
+    With more than two, a row's place is the lead of its own class.
+    """
     chosen, model = output.chosen, output.snapshots[-1].model
     sums = np.array([snapshot.sums[chosen.points] for snapshot in output.snapshots])
     if is_argmax := model.activation == "argmax":

@@ -7,13 +7,13 @@ import numpy as np
 
 from pocketron.cli.explanation.weights import real_layers
 from pocketron.cli.lesson import Lesson
-from pocketron.cli.output import counted
 from pocketron.cli.report.chapter import Chapter, Table
 from pocketron.cli.report.playback import Playback
 from pocketron.golden.data import format_answers, input_names
 from pocketron.golden.inference import NO_LABEL, activate, layer_sums, rows_right
 from pocketron.golden.score import OutputScore
 from pocketron.golden.trace_file import trace_header, trace_lines
+from pocketron.golden.wording import counted
 
 _MOST_CLASSES, _MOST_INPUTS, _MOST_NEURONS = 16, 8, 10
 _MOST_TABLE_ROWS, _MOST_TABLE_STEPS, _MOST_TABLE_COLUMNS, _MOST_WEIGHTS = 16, 32, 12, 8

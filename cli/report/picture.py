@@ -95,7 +95,9 @@ def choose_points(output: OutputScore, targets: Ints) -> Chosen:
 
 
 def input_plane(model: Model, x: Ints, rows: Ints) -> tuple[np.ndarray, tuple[Axis, Axis], list[Axis]]:
-    """For one or two inputs: the rows' places, the axes in the user's units, and each input's in port values."""
+    """For one or two inputs: the rows' places, the axes in the user's units, and each input's in port
+    values.
+    """
     places, axes, on_ports = [], [], []
     named = zip(input_names(model), port_columns(model), model.inputs.ports, x.T.astype(float), strict=True)
     for name, column, port, values in named:

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path as Outline
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from pocketron.cli.report.look import CURRENT, GRID, INK, MARKS, MUTED, POCKET, marker_radius, short
 from pocketron.cli.report.picture import Picture
@@ -140,6 +140,34 @@ def digits_plot(images: np.ndarray, answers: list[str], right: list[bool]) -> Fi
     axes.imshow(sheet, cmap="gray_r", interpolation="nearest")
     axes.set_axis_off()
     _headings(figure, "Digits that it has not seen", "Each under the network's answer.")
+    return figure
+
+
+def sweep_plot(title: str, points: list[dict[str, Any]], accuracy: str, cells: str) -> Figure:
+    """The rows of `sweep.csv`. The best are joined, and named by their input and weight bits."""
+    figure, axes = _figure(6.4, 4.8, (0.8, 0.97, 5.3, 3.15))
+    keys: list[tuple[Artist, str]] = []
+
+    def places(rows: list[dict[str, Any]]) -> tuple[list[int], list[float]]:
+        return [max(row["cells"], 1) for row in rows], [100 * row["accuracy"] for row in rows]
+
+    for rule, mark in zip(dict.fromkeys(point["rule"] for point in points), MARKS, strict=False):
+        own = places([point for point in points if point["rule"] == rule])
+        keys.append((axes.plot(*own, mark.symbol, color=mark.colour, ms=4.5, alpha=0.6, mew=0)[0], rule))
+    best = sorted((point for point in points if point["best"]), key=lambda point: point["cells"])
+    (line,) = axes.plot(*places(best), "o-", color=INK, mfc="none", ms=9, lw=1, drawstyle="steps-post")
+    for point, *place in zip(best, *places(best), strict=True):
+        bits = "/".join(str(point[name]) for name in ("input_bits", "weight_bits") if point[name])
+        axes.annotate(bits, (place[0], place[1]), (-5, 6), textcoords="offset points", ha="right", size=8)
+    axes.set(xscale="log", xlabel=cells, ylabel=f"{accuracy}, %")
+    axes.margins(0.08)
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.xaxis.set_minor_locator(NullLocator())
+    _headings(
+        figure, title, f"The best are marked with their {'input/' * bool(best[0]['input_bits'])}weight bits."
+    )
+    _legend(figure, [*keys, (line, "best trade-offs")], 4)
     return figure
 
 

@@ -33,7 +33,7 @@ RESTARTS, NEXT_RESTART, RUN, ALL_TOTALS = range(TOTALS, TOTALS + 4)
 FAN_IN, SIZE, FIRST_WEIGHT, FIRST_VALUE, FIRST_NEURON, DROP, LOW, HIGH, ENTRY, LIFT, RANDOM_BITS = range(11)
 NO_TABLE = -1
 
-_compiled = njit(cache=True, nogil=True, _nrt=False)
+_compiled = njit(cache=True, nogil=True, _nrt=False)  # type: ignore[call-overload]
 _inlined = njit(inline="always")
 
 

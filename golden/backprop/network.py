@@ -87,7 +87,7 @@ class Network:
             _hidden(model),
             model.activation,
             max(fractions),
-            weight_bits or (saved and saved.weight_bits),
+            weight_bits or (saved.weight_bits if saved else None),
             rate or (model.training.rate if model.training else None),
         )
         if weight_bits or not saved or saved.weight_bits or not saved.peak_bits:
@@ -302,7 +302,10 @@ def _weight_fraction(fan_in: int) -> int:
 
 
 def _usual_rate(fan_in: int, hidden: CurveName) -> float:
-    """About 4 / fan_in, because every weight's update adds to the change in a sum. Steeper curves need less."""
+    """About 4 / fan_in, because every weight's update adds to the change in a sum.
+
+    Steeper curves need less.
+    """
     return 2.0 ** (max(3 - max(fan_in, 2).bit_length(), -5) - (0 if hidden == "logistic" else 2))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from pocketron.golden.kernels import TOTALS, next_word
 from pocketron.golden.learning import Matrix
 from pocketron.golden.numbers import Ints
 from pocketron.golden.picker import WARM_UP
-from pocketron.golden.rules import Steps, Totals, _picker
+from pocketron.golden.rules import Steps, Totals, picker_for
 from pocketron.golden.settings import Training
 
 _TRACE_VALUES = 1 << 19
@@ -37,7 +38,7 @@ class BackpropRun:
             raise InputError("there is nothing to learn: no row has a target")
         self.learning, self.settings, self.budget = network, settings, settings.budget(len(x))
         self._rows, self._targets = input_values(network, x), np.array(targets, np.int16, order="C")
-        self._picker = _picker(settings, network, self._targets)
+        self._picker = picker_for(settings, network.classes, self._targets)
         self._generator = np.array([WEIGHTS_WORD, settings.seed], np.int64)
         for _ in range(WARM_UP):
             next_word(self._generator)
@@ -50,7 +51,8 @@ class BackpropRun:
         *counters, saturated, stopped, peak = self._state.totals[:TOTALS].tolist()
         peak_bits = min((peak >> self.learning.guard_bits).bit_length() + 1, self.learning.weight_bits)
         restarts = int(self._state.totals[kernels.RESTARTS])
-        return BackpropTotals(*[*counters, bool(saturated), bool(stopped), peak_bits, restarts])
+        values: list[Any] = [*counters, bool(saturated), bool(stopped), peak_bits, restarts]
+        return BackpropTotals(*values)
 
     @property
     def finished(self) -> bool:

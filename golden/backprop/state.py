@@ -35,7 +35,7 @@ def starting_state(network: Network) -> kernels.State:
         for k, curve in enumerate(network.curves)
     ]
     kind = _number_type(network)
-    values = np.zeros(first_values[-1], kind)
+    values: Ints = np.zeros(first_values[-1], kind)
     values[first_values[:-1]] = 1 << network.value_fraction
     sums, neuron_slopes, errors, deltas = np.zeros((4, network.first_neurons[-1]), np.int64)
     return kernels.State(
@@ -62,7 +62,7 @@ def starting_state(network: Network) -> kernels.State:
 
 def input_values(network: Network, x: Ints) -> Ints:
     """The values `[row, input]` for the port values `x`."""
-    values = np.empty(x.shape, _number_type(network))
+    values: Ints = np.empty(x.shape, _number_type(network))
     # The values fit their type, so arithmetic that wraps on the way there is still exact.
     centres = np.array(network.inputs.centres).astype(values.dtype)
     shifts = np.array(network.input_shifts, values.dtype)

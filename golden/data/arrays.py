@@ -13,11 +13,11 @@ from pocketron.golden.data.fitting import Fitter
 from pocketron.golden.data.labels import default_activation, with_positive
 from pocketron.golden.data.limits import check_size
 from pocketron.golden.data.sheet import Field, Sheet
-from pocketron.golden.data.spelling import counted
 from pocketron.golden.dataset import Dataset
 from pocketron.golden.errors import InputError
 from pocketron.golden.limits import MAX_NEURONS
 from pocketron.golden.model import Inputs, Model
+from pocketron.golden.wording import counted
 
 _NAME = "array"
 

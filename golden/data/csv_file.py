@@ -17,10 +17,11 @@ from pocketron.golden.data.cells import Cells, Numbers, Place, Words
 from pocketron.golden.data.layout import Layout, Record, find_layout, is_filler, records
 from pocketron.golden.data.limits import check_size
 from pocketron.golden.data.sheet import Field, Sheet
-from pocketron.golden.data.spelling import MISSING, DecimalMark, counted, folded, one_line
+from pocketron.golden.data.spelling import MISSING, DecimalMark, folded, one_line
 from pocketron.golden.data.text import Text
 from pocketron.golden.errors import InputError
 from pocketron.golden.limits import MAX_ROWS
+from pocketron.golden.wording import counted
 
 _QUICK_BYTES = 1 << 28  # a shorter file is split in seconds, however many rows it has
 _BLOCK_BYTES = 1 << 20

@@ -10,10 +10,11 @@ import numpy as np
 from pocketron.golden.columns import Column
 from pocketron.golden.data.cells import Cells, Numbers
 from pocketron.golden.data.limits import check_size
-from pocketron.golden.data.spelling import MISSING, YES_NO, counted, key, listed
+from pocketron.golden.data.spelling import MISSING, YES_NO, key, listed
 from pocketron.golden.errors import InputError
 from pocketron.golden.model import Inputs
 from pocketron.golden.numbers import Ints, Port, Span
+from pocketron.golden.wording import counted
 
 _NOTES = {
     "missing": "Took {cells} with no value as neutral, in {columns}.",

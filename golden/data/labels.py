@@ -7,12 +7,13 @@ import numpy as np
 from pocketron.golden.columns import Output
 from pocketron.golden.data.cells import Words
 from pocketron.golden.data.encoding import narrowest
-from pocketron.golden.data.spelling import BLANK, MISSING, YES_NO, counted, is_yes_no, key, listed, quoted
+from pocketron.golden.data.spelling import BLANK, MISSING, YES_NO, is_yes_no, key, listed, quoted
 from pocketron.golden.errors import InputError
 from pocketron.golden.inference import NO_LABEL
 from pocketron.golden.limits import MAX_NEURONS
 from pocketron.golden.model import Activation
 from pocketron.golden.numbers import Ints, Span
+from pocketron.golden.wording import counted
 
 _FEW_CLASSES = 20
 _CHOOSE = "choose the column of labels with --target"

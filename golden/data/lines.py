@@ -9,18 +9,10 @@ from functools import partial
 from pocketron.golden.data.cells import Words
 from pocketron.golden.data.encoding import Rows, columns_of, encode
 from pocketron.golden.data.matching import absent_columns, by_position, find_names
-from pocketron.golden.data.spelling import (
-    AMBIGUOUS,
-    MISSING,
-    counted,
-    decimal_mark,
-    is_ambiguous,
-    key,
-    number,
-    quoted,
-)
+from pocketron.golden.data.spelling import AMBIGUOUS, MISSING, decimal_mark, is_ambiguous, key, number, quoted
 from pocketron.golden.errors import InputError
 from pocketron.golden.model import Model
+from pocketron.golden.wording import counted
 
 _QUOTED = re.compile(r'"[^"]*"')
 

@@ -15,12 +15,13 @@ from pocketron.golden.data.matching import match_columns
 from pocketron.golden.data.rows import load_rows
 from pocketron.golden.data.sheet import Field, Sheet, find_target
 from pocketron.golden.data.sources import DIGITS_BITS, is_digits, open_source
-from pocketron.golden.data.spelling import MISSING, counted, is_yes_no, name_key, quoted
+from pocketron.golden.data.spelling import MISSING, is_yes_no, name_key, quoted
 from pocketron.golden.data.truth import TruthTable
 from pocketron.golden.dataset import Dataset
 from pocketron.golden.errors import InputError
 from pocketron.golden.inference import NO_LABEL
 from pocketron.golden.numbers import Ints
+from pocketron.golden.wording import counted
 
 _ROW_NUMBER_NAMES = ("", "#", "id", "index", "row", "unnamed: 0")
 _FEW_CATEGORIES = 20

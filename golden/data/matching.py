@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from pocketron.golden.columns import Column, Output
 from pocketron.golden.data.sheet import Field, Sheet, find_target
-from pocketron.golden.data.spelling import counted, listed, name_key
+from pocketron.golden.data.spelling import listed, name_key
 from pocketron.golden.errors import InputError
+from pocketron.golden.wording import counted
 
 _MADE_UP_NAME = re.compile(r"(column |[uxy])\d+")
 

@@ -13,12 +13,13 @@ from pocketron.golden.data.labels import label_indices
 from pocketron.golden.data.matching import find_names, is_made_up, match_columns
 from pocketron.golden.data.sheet import Sheet
 from pocketron.golden.data.sources import open_source
-from pocketron.golden.data.spelling import counted, key, listed
+from pocketron.golden.data.spelling import key, listed
 from pocketron.golden.data.truth import TruthTable
 from pocketron.golden.dataset import Dataset
 from pocketron.golden.errors import InputError
 from pocketron.golden.inference import NO_LABEL
 from pocketron.golden.model import Inputs, Model
+from pocketron.golden.wording import counted
 
 
 def load_rows(model: Model | Dataset, source: str | Path, *, target: str | int | None = None) -> Rows:

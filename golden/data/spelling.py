@@ -93,10 +93,6 @@ def is_yes_no(keys: Collection[str]) -> bool:
     return any(all(word in family for word in keys) for family in _YES_NO_FAMILIES)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def quoted(text: str) -> str:
     return repr(text.strip() if len(text) <= 40 else text[:37] + "...")
 

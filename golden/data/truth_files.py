@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from pocketron.golden.data.sheet import Sheet
-from pocketron.golden.data.spelling import counted, folded, quoted
+from pocketron.golden.data.spelling import folded, quoted
 from pocketron.golden.data.text import Text
 from pocketron.golden.data.truth import (
     EITHER,
@@ -22,6 +22,7 @@ from pocketron.golden.data.truth import (
 from pocketron.golden.errors import InputError
 from pocketron.golden.limits import MAX_NEURONS
 from pocketron.golden.numbers import Ints
+from pocketron.golden.wording import counted
 
 _BITS = {"0": FALSE, "1": TRUE, "-": EITHER, "x": EITHER, "X": EITHER}
 _BAD = 9

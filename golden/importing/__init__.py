@@ -5,11 +5,12 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from pocketron.golden.data.spelling import counted, key
+from pocketron.golden.data.spelling import key
 from pocketron.golden.errors import InputError, ToolError
 from pocketron.golden.importing.quantising import Imported, quantise
 from pocketron.golden.importing.sample import file_sample, integer_sample, range_sample
 from pocketron.golden.settings import Training
+from pocketron.golden.wording import counted
 
 __all__ = ["Imported", "from_onnx"]
 

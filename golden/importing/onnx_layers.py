@@ -152,7 +152,7 @@ def _gemm(step: Step) -> Flow:
             return operand
         return operand.taken(_places(operand).T) if isinstance(operand, Flow) else operand.T
 
-    a, b, c = [*step.operands, None][:3]
+    (a, b), c = step.operands[:2], [*step.operands, None][2]
     flow = _product(turned(a, "transA"), turned(b, "transB")).scaled(step.setting("alpha", 1))
     return flow if c is None else _sum(flow, _times(c, step.setting("beta", 1)))
 

@@ -164,7 +164,7 @@ def _decide(
 def _passing_through(classifier: onnx.NodeProto, sums: str, count: int) -> onnx.NodeProto:
     """What a `LinearClassifier` does with its sums, once it has them."""
     unit = {"coefficients": np.eye(count).ravel().tolist(), "intercepts": [0.0] * count}
-    settings = attributes(classifier) | unit
+    settings: dict[str, Any] = attributes(classifier) | unit
     return onnx.helper.make_node(
         classifier.op_type, [sums], classifier.output, domain=classifier.domain, **settings
     )

@@ -14,11 +14,12 @@ from pocketron.golden.data.limits import check_size
 from pocketron.golden.data.matching import match_columns
 from pocketron.golden.data.sheet import Field, Sheet
 from pocketron.golden.data.sources import open_source
-from pocketron.golden.data.spelling import MISSING, counted, is_yes_no, key, listed, quoted
+from pocketron.golden.data.spelling import MISSING, is_yes_no, key, listed, quoted
 from pocketron.golden.errors import InputError
 from pocketron.golden.importing.network import Network, Reals
 from pocketron.golden.inference import NO_LABEL
 from pocketron.golden.numbers import Ints, Port
+from pocketron.golden.wording import counted
 
 _RANDOM_ROWS = 1024
 _MOST_STATED_BITS = 32

@@ -85,8 +85,10 @@ class BackpropLearner(wiring.Component):
             f"Backpropagation through a {shape} network on {self.lanes} lanes, which are busy in "
             f"{self.schedule.busy:.0%} of the clocks. {framing_note(self.framing)} Every row takes the same "
             "time, whether or not it is learnt.",
-            f"Weights are signed {network.weight_bits}-bit numbers with {network.fraction} fraction bits, and "
-            f"saturate. Each is stored with {network.guard_bits} more bits below, which gather small updates. "
+            f"Weights are signed {network.weight_bits}-bit numbers "
+            f"with {network.fraction} fraction bits, and "
+            f"saturate. Each is stored with {network.guard_bits} more "
+            "bits below, which gather small updates. "
             "Neurons are numbered through all layers. Sums are exact.",
             f"After configuration or reset, no row is answered for up to {self.startup} clocks while the "
             "weights return to their start.",

@@ -22,7 +22,7 @@ class NetworkReadback(Readback):
 class WeightPort(Elaboratable):
     """Serves the requests on `w` once the learner is `idle`, and replies on `r`.
 
-    While `serving`, the weights' memory must read `address`, and write the request to the `lanes` that are set.
+    While `serving`, the weights' memory must read `address`, and write the request to its set `lanes`.
     """
 
     def __init__(

@@ -53,7 +53,7 @@ class Sequencer(Elaboratable):
 
         m.submodules.beat = self.beat
         m.d.comb += self.beat.step.eq(steps["load", 0])
-        ends = {("load", 0): self.beat.last}
+        ends: dict[tuple[str, int], Value] = {("load", 0): self.beat.last}
         pauses: list[tuple[Value, int]] = []
         chosen: list[tuple[Value, _Fields]] = []
 

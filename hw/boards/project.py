@@ -1,8 +1,8 @@
 """The files from which a board's tools make a bitstream: the core, a top module, pins and scripts."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from amaranth.build.run import BuildPlan
 from amaranth.hdl import Elaboratable
 
 from pocketron.golden.dataset import Rows
@@ -22,7 +22,9 @@ _DEMO = "pocketron_demo"
 
 @dataclass(frozen=True)
 class Project:
-    """`options.clock_mhz` is the most that the clock may be; it is the oscillator, halved as often as needed."""
+    """`options.clock_mhz` is the most that the clock may be; it is the oscillator, halved as often as
+    needed.
+    """
 
     model: Model
     options: CoreOptions
@@ -42,7 +44,8 @@ class Project:
     def clock_mhz(self) -> float:
         return self.board.clock_mhz(self.options.clock_mhz)
 
-    def plan(self) -> BuildPlan:
+    def plan(self) -> Any:
+        """Amaranth's `BuildPlan`."""
         platform, halvings = self.board.platform(), self.board.halvings(self.options.clock_mhz)
         top: Elaboratable
         if self.demo:
@@ -57,8 +60,7 @@ class Project:
             text = generate(self.model, options, self.rows).text
             top = UartTop(options.module_name, self.board, halvings)
         platform.add_file("core.v", text)
-        plan: BuildPlan = platform.prepare(top, NAME, emit_src=False, **self._tool_options())
-        return plan
+        return platform.prepare(top, NAME, emit_src=False, **self._tool_options())
 
     def _tool_options(self) -> dict[str, str]:
         if not self.board.family:

@@ -41,8 +41,8 @@ class UartTop(Elaboratable):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         uart, busy = platform.request("uart", 0, dir="-"), Signal()
-        m.submodules.rx = rx = io.Buffer("i", uart.rx)
-        m.submodules.tx = tx = io.Buffer("o", uart.tx)
+        m.submodules.rx = rx = io.Buffer(io.Direction.Input, uart.rx)
+        m.submodules.tx = tx = io.Buffer(io.Direction.Output, uart.tx)
         clocking = _clocking(m, platform, self._board, self._halvings)
         m.submodules.core = Instance(self._module, *clocking, i_rx=rx.i, o_tx=tx.o, o_busy=busy)
         _show(m, platform, [("led", 0)] * (("led", 0) in platform.resources), busy)
@@ -61,7 +61,9 @@ class DemoTop(Elaboratable):
         lights, buttons = lights_and_buttons(platform)
         pressed, lit = Signal(self._inputs), Signal(self._lights)
         for index, resource in enumerate(buttons[: self._inputs]):
-            m.submodules[f"button{index}"] = button = io.Buffer("i", platform.request(*resource, dir="-"))
+            m.submodules[f"button{index}"] = button = io.Buffer(
+                io.Direction.Input, platform.request(*resource, dir="-")
+            )
             m.d.comb += pressed[index].eq(button.i)
         clocking = _clocking(m, platform, self._board, self._halvings)
         m.submodules.core = Instance(self._module, *clocking, i_buttons=pressed, o_lights=lit)
@@ -71,20 +73,24 @@ class DemoTop(Elaboratable):
 
 def _show(m: Module, platform: Any, lights: list[Resource], bits: Value) -> None:
     for index, resource in enumerate(lights):
-        m.submodules[f"light{index}"] = light = io.Buffer("o", platform.request(*resource, dir="-"))
+        m.submodules[f"light{index}"] = light = io.Buffer(
+            io.Direction.Output, platform.request(*resource, dir="-")
+        )
         m.d.comb += light.o.eq(bits[index : index + 1])
 
 
 def _clocking(m: Module, platform: Any, board: Board, halvings: int) -> list[Any]:
     """The clock and reset ports of an instance."""
-    m.domains.core = domain = ClockDomain()
+    m.domains.core = ClockDomain()
+    clock = Signal(name="core_clock")
+    m.d.comb += ClockSignal("core").eq(clock)
     if halvings:
         divider = Signal(halvings, reset_less=True)
         m.d.sync += divider.eq(divider + 1)
-        m.d.comb += domain.clk.eq(divider[-1])
-        platform.add_clock_constraint(domain.clk, board.oscillator_mhz * 1e6 / 2**halvings)
+        m.d.comb += clock.eq(divider[-1])
+        platform.add_clock_constraint(clock, board.oscillator_mhz * 1e6 / 2**halvings)
     else:
-        m.d.comb += domain.clk.eq(ClockSignal())
+        m.d.comb += clock.eq(ClockSignal())
     # On an iCE40 the platform's reset outlasts the start-up of RAM. An ECP5 has none, but this starts high.
     m.submodules.reset = ResetSynchronizer(ResetSignal(allow_reset_less=True), domain="core")
-    return [("i", "clk", domain.clk), ("i", "rst", domain.rst)]
+    return [("i", "clk", clock), ("i", "rst", ResetSignal("core"))]

@@ -22,8 +22,10 @@ def bus_notes(layout: AxiLayout, control: Controlled) -> list[str]:
     fields = ", ".join(f"{name} at [{at.stop - 1}:{at.start}]" for name, at in layout.format.fields.items())
     row = "A row" if words == 1 else "Each of those beats is a word, which"
     notes = [
-        f"{row} is {_beats(layout.word_beats)} of s_axis_tdata, lowest bits first, with {fields}. An answer is "
-        f"y in {_beats(layout.answer_beats)} of m_axis_tdata. Unused bits are 0. The latency is that of a row "
+        f"{row} is {_beats(layout.word_beats)} of s_axis_tdata, "
+        f"lowest bits first, with {fields}. An answer is "
+        f"y in {_beats(layout.answer_beats)} of m_axis_tdata. Unused "
+        "bits are 0. The latency is that of a row "
         "that does not have to wait."
     ]
     if kind == "online":

@@ -154,7 +154,8 @@ def markdown_table() -> str:
     for register in REGISTERS:
         cores = "all" if register.kinds == KINDS else ", ".join(register.kinds)
         lines.append(
-            f"| `{register.offset:#04x}` | {register.name} | {register.access} | {cores} | {register.meaning} |"
+            f"| `{register.offset:#04x}` | {register.name} | "
+            f"{register.access} | {cores} | {register.meaning} |"
         )
         for low, field in register.placed:
             bits = f"{low + field.bits - 1}:{low}" if field.bits > 1 else low

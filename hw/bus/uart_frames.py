@@ -18,6 +18,7 @@ from pocketron.hw.bus.uart_protocol import (
     Fault,
     Operation,
 )
+from pocketron.hw.folded.memory import NO_INIT
 
 # A frame on a stream is its header and items, and then one entry with `end` set and no byte.
 ENTRY = data.StructLayout({"byte": 8, "end": 1})
@@ -38,8 +39,9 @@ class FrameBuffer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
+        entries: Memory
         m.submodules.entries = entries = Memory(
-            shape=ENTRY.size, depth=self._depth, init=[], attrs={"no_init": 1, "no_rw_check": 1}
+            shape=ENTRY.size, depth=self._depth, init=[], attrs=NO_INIT | {"no_rw_check": 1}
         )
         writer, reader = entries.write_port(), entries.read_port()
         written = Signal(range(self._depth))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
+from typing import Any
 
 from pocketron.hw.compiler.graph import (
     ONE,
@@ -142,7 +143,7 @@ class Builder:
     def _key(self, bit: Bit, level: int) -> tuple[int, int]:
         return bit >> 1, level if self.style.timed else 0
 
-    def _append(self, kind: type[Op], inputs: Word, width: int, level: int, **fields: int) -> list[Bit]:
+    def _append(self, kind: type[Op], inputs: Word, width: int, level: int, **fields: Any) -> list[Bit]:
         level = max(level, self.level(inputs)) + 1
         op = kind(inputs=tuple(inputs), first=len(self._levels), width=width, level=level, **fields)
         self._ops.append(op)

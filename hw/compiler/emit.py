@@ -1,5 +1,7 @@
 """Writes a graph as Amaranth statements, one for each operation."""
 
+from typing import Any
+
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.hdl import ValueLike
 
@@ -17,7 +19,8 @@ def emit(m: Module, graph: Graph, inputs: list[Value], enable: ValueLike | None 
     for value in inputs:
         wires.drive(net, value)
         net += len(value)
-    combinational, clocked = [], []
+    combinational: list[Any] = []
+    clocked: list[Any] = []
     stages = [0] * graph.net_count
     for index, op in enumerate(graph.ops):
         stage = max(stages[bit >> 1] for bit in op.inputs)

@@ -58,7 +58,7 @@ class Search:
     def partners(self, word: int) -> tuple[Ints, Ints]:
         """The neurons that use `word`, and the other words that any of them uses."""
         rows = np.flatnonzero(self.weights[word])
-        used = self.weights[: len(self.spans), rows].any(axis=1)
+        used = np.ravel(self.weights[: len(self.spans), rows].any(axis=1))
         used[word] = False
         return rows, np.flatnonzero(used)
 

@@ -29,11 +29,16 @@ def build_graph(network: Network, ports: Sequence[Port], style: Style) -> Graph:
 
 
 def compile_network(
-    network: Network, ports: Sequence[Port], goal: Goal, latency: int | None, bare_end: bool = False
+    network: Network,
+    ports: Sequence[Port],
+    goal: Goal,
+    latency: int | None,
+    bare_end: bool = False,
+    effort: int = _EFFORT_BITS,
 ) -> Graph:
     """The best pipelined graph found. A `latency` of None asks for a register after every operation.
 
-    With `bare_end`, the last of those is left to whatever takes the answer.
+    With `bare_end`, the last of those is left to whatever takes the answer. An `effort` of 0 makes one try.
     """
     network = tuple(map(shrink_weights, network))
     size = heap_bits(network)
@@ -51,7 +56,7 @@ def compile_network(
         styles[place:place] = [Style(False, UNLIMITED)]
     if goal == "area" and latency == 0:
         del styles[1:]
-    tries = max(min(_EFFORT_BITS // (size + 1), size * size // 4, len(ports) ** 2), 1)
+    tries = max(min(effort // (size + 1), size * size // 4, len(ports) ** 2), 1)
     found = sorted(map(attempt, styles[:tries]), key=lambda result: result[0])
     best, finalists = found[0], [style for _, style, _ in found[:_FINALISTS]]
     for seed in range(1, 1 + tries - len(found)):

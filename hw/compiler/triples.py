@@ -1,4 +1,6 @@
-"""The search for shared full adders: three single bits become two, for each digit that they have in common."""
+"""The search for shared full adders: three single bits become two, for each digit that they have in
+common.
+"""
 
 from functools import partial
 
@@ -40,7 +42,7 @@ class TripleSearch(Search):
         allowed = (bits > 1) & (others[:, None] != others) & (level <= self.deepest)
         gain, pair = self.best(np.where(allowed, self.style.bit_cost * bits - cost, 0))
         parts = (Part(word), *(Part(int(others[each]), 0, bool(inverted[each])) for each in pair))
-        multiples = self.spread(rows, choices[:, *pair], saved[:, *pair])
+        multiples = self.spread(rows, choices[:, pair[0], pair[1]], saved[:, pair[0], pair[1]])
         return gain, partial(self._join, parts, multiples, level[pair] + 1)
 
     def _join(self, parts: tuple[Part, ...], multiples: Ints, level: float) -> None:

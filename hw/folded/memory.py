@@ -12,7 +12,7 @@ from pocketron.golden.numbers import Span
 from pocketron.hw.clamp import shape_of
 
 _MAX_WORD_BITS = 2**16 - 1  # Amaranth exports no wider wire
-_NO_INIT = {"no_init": 1}  # tells the exporter to leave out the starting contents
+NO_INIT: dict[str, Any] = {"no_init": 1}  # tells the exporter to leave out the starting contents
 
 Words = Sequence[Sequence[int]]
 
@@ -33,7 +33,7 @@ class Ram(Elaboratable):
     def __init__(
         self, shape: Shape, lanes: int, depth: int, *, lane_writes: bool = False, zeroed: bool = False
     ) -> None:
-        attrs = ({} if zeroed else _NO_INIT) | ({"no_rw_check": 1} if depth > 1 else {})
+        attrs = ({} if zeroed else NO_INIT) | ({"no_rw_check": 1} if depth > 1 else {})
         self._memory = _memory(shape, lanes, depth, [], attrs)
         reader = self._memory.read_port()
         writer = self._memory.write_port(granularity=shape.width if lane_writes else None)
@@ -48,7 +48,7 @@ class SinglePortRam(Elaboratable):
     """Reads `address`, or else writes it, so that it can go in a UP5K's large SPRAM. Words start unknown."""
 
     def __init__(self, shape: Shape, lanes: int, depth: int) -> None:
-        self._memory = _memory(shape, lanes, depth, [], _NO_INIT)
+        self._memory = _memory(shape, lanes, depth, [], NO_INIT)
         self._reader, self._writer = reader, writer = self._memory.read_port(), self._memory.write_port()
         self.address, self.read_data = reader.addr, _lanes(reader.data, shape)
         self.write, self.write_data = writer.en, _lanes(writer.data, shape)

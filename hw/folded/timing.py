@@ -16,7 +16,7 @@ def delayed(m: Module, value: Value, clocks: int, name: str, *, reset: bool = Fa
     return value
 
 
-def raised(m: Module, flag: Signal, start: Value, stop: Value) -> None:
+def raised(m: Module, flag: Value, start: Value, stop: Value) -> None:
     """`flag` is high from the clock after `start` to the clock of `stop`: one state of a one-hot machine."""
     m.d.sync += flag.eq(start | flag & ~stop)
 

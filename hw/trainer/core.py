@@ -130,7 +130,8 @@ class TrainerCore(Core):
         return (self._port.port_notes if self._port else {}) | {
             "i_learn": "1: store this row, with no answer; 0: answer it",
             "i_ignore": "a bit for each output; 1: this row's target for it is a don't-care",
-            "start": f"high for one clock: train from {'random weights' if self._backprop else 'zero'} on the "
+            "start": "high for one clock: train from "
+            f"{'random weights' if self._backprop else 'zero'} on the "
             "stored rows",
             "seed": "for the random picker; read at start",
             "budget": "the most steps to take; read at start",
@@ -317,7 +318,10 @@ class TrainerCore(Core):
                 m.d.sync += budget.eq(self.budget)
 
     def _time_restarts(self, m: Module, budget: Value) -> Value:
-        """Seeds the random weights. Returns whether new ones are due: at doubling counts, in the first half."""
+        """Seeds the random weights.
+
+        Returns whether new ones are due: at doubling counts, in the first half.
+        """
         learner, next_restart, in_time = self.learner, Signal(33, reset_less=True), Signal()
         m.d.comb += [learner.seed.eq(self.seed), learner.reseed.eq(self.start)]
         m.d.sync += in_time.eq(next_restart <= budget[1:])

@@ -108,6 +108,7 @@ class BalancedPicker(RandomPicker):
             for label, rows in enumerate(self._members)
         )
         padded = [row for rows in self._members for row in rows + [0] * (capacity - len(rows))]
+        members: memory.Memory
         m.submodules.members = members = memory.Memory(
             shape=max(len(self.row), 1), depth=classes * capacity, init=padded
         )

@@ -6,6 +6,8 @@ from amaranth.hdl import Module, Mux, Signal
 from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from pocketron.hw.folded.memory import NO_INIT
+
 
 class RowMemory(wiring.Component):
     """Holds up to `capacity` rows of `beats` words each, starting with `preloaded`.
@@ -46,11 +48,12 @@ class RowMemory(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         beats, depth = self._beats, self._capacity * self._beats
+        words: memory.Memory
         m.submodules.words = words = memory.Memory(
             shape=len(self.word.as_value()),
             depth=max(depth, 2),
             init=self._preloaded,
-            attrs={} if self._preloaded else {"no_init": 1},  # a word is read only once it is written
+            attrs={} if self._preloaded else NO_INIT,  # a word is read only once it is written
         )
         write, read = words.write_port(), words.read_port()
 

@@ -59,7 +59,10 @@ class BitLanes:
         self._library.state_bytes.restype = ctypes.c_uint64
 
     def run(self, inputs: Ints) -> Ints:
-        """From power-up: the outputs `[lane, clock, word]` before each edge, for such inputs. It frees the GIL."""
+        """From power-up: the outputs `[lane, clock, word]` before each edge, for such inputs.
+
+        It frees the GIL.
+        """
         assert (
             inputs.shape[::2] == (LANES, self.in_words)
             and inputs.dtype == np.uint64

@@ -158,7 +158,9 @@ class _Streams:
 
 @njit(cache=True, nogil=True)
 def _shape_stimulus(words: Ints, length: int, shift: int, mask: int, classes: int) -> None:
-    """Random bits become a reset and then rows, of which seven in eight are learnt, with targets that exist."""
+    """Random bits become a reset and then rows, of which seven in eight are learnt, with targets that
+    exist.
+    """
     for lane in range(len(words)):
         for clock in range(words.shape[1]):
             word = words[lane, clock, 0]
@@ -181,7 +183,7 @@ def _decode(words: Ints, fields: _Fields, values: Ints) -> None:
         first = last
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@njit(cache=True, nogil=True, _nrt=False)  # type: ignore[call-overload]
 def _gather(words: Ints, chosen: Ints, count: int, fields: _Fields, values: Ints, skipped: int) -> None:
     for row in range(count):
         _decode(words[chosen[row]], fields, values[row][skipped:])
@@ -189,9 +191,17 @@ def _gather(words: Ints, chosen: Ints, count: int, fields: _Fields, values: Ints
 
 @njit(cache=True, nogil=True)
 def _follow(
-    neurons: kernels.Neurons, start: Ints, words: Ints, shown: Ints, u_fields: _Fields, target_fields: _Fields,
-    y_fields: _Fields, u: Ints, sums: Ints, y: Ints,
-) -> tuple[Ints, Ints]:  # fmt: skip
+    neurons: kernels.Neurons,
+    start: Ints,
+    words: Ints,
+    shown: Ints,
+    u_fields: _Fields,
+    target_fields: _Fields,
+    y_fields: _Fields,
+    u: Ints,
+    sums: Ints,
+    y: Ints,
+) -> tuple[Ints, np.ndarray]:
     """Lays the golden `sums` and the core's answers `y` of these lanes end to end.
 
     Returns where each lane's end, and which lanes have a wrong count of answers or a wrong `saturated`.

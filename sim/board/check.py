@@ -131,5 +131,6 @@ def check_holds_model(core: RemoteCore) -> None:
         held = plan_of(core).layers(core.registers.read_weights(core.model))
         if held != core.model.layers:
             raise InputError(
-                f"{core.name}: its trainer does not hold this model's weights; train it with --on {core.name} first"
+                f"{core.name}: its trainer does not hold this model's "
+                f"weights; train it with --on {core.name} first"
             )

@@ -39,7 +39,10 @@ class RemoteCore:
         return self._answers(self._requests(Operation.ASK, checked_rows(self.model, x)))
 
     def learn(self, x: Ints, targets: Ints, learn: np.ndarray | None = None) -> Ints:
-        """An online core's answers, each from before that row's update. Rows where `learn` is false only ask."""
+        """An online core's answers, each from before that row's update.
+
+        Rows where `learn` is false only ask.
+        """
         self.need("online")
         x, requests, first = checked_rows(self.model, x), [], 0
         for learns, run in groupby([True] * len(x) if learn is None else learn.tolist()):

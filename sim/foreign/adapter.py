@@ -5,7 +5,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
-from amaranth.hdl import Cat, ClockDomain, Const, Instance, Module, Mux, Signal, Value
+from amaranth.hdl import (
+    Cat,
+    ClockDomain,
+    ClockSignal,
+    Const,
+    Instance,
+    Module,
+    Mux,
+    ResetSignal,
+    Signal,
+    Value,
+)
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -98,7 +109,7 @@ class Adapter(wiring.Component):
         ready, valid = inner["i_ready"], inner["o_valid"]
         if self._one_at_a_time:
             m.domains.held = domain = ClockDomain("held", local=True)
-            m.d.comb += [domain.clk.eq(outer["clk"]), domain.rst.eq(reset)]
+            m.d.comb += [ClockSignal(domain.name).eq(outer["clk"]), ResetSignal(domain.name).eq(reset)]
             busy = Signal()
             ready, valid, inner["i_valid"] = ~busy, valid & busy, outer["i_valid"] & ~busy
             m.d.held += busy.eq(Mux(busy, ~(valid & inner["o_ready"]), outer["i_valid"]))
@@ -110,11 +121,11 @@ class Adapter(wiring.Component):
         shown = {"i_ready": ready, "o_valid": valid, "saturated": inner["saturated"]}
         shown["y"] = Mux(valid, inner["y"], 0) if self.streams else inner["y"]
         m.d.comb += [outer[role].eq(Mux(reset, 0, value)) for role, value in shown.items() if role in outer]
-        m.submodules.design = Instance(FLAT_NAME, *self._connections(inner))  # type: ignore[arg-type]
+        m.submodules.design = Instance(FLAT_NAME, *self._connections(inner))
         return m
 
     def _connections(self, inner: dict[str, Value]) -> list[tuple[str, str, Value]]:
-        connections = [
+        connections: list[tuple[str, str, Value]] = [
             ("i", name, Const(value % (1 << port.bits), port.bits))
             for name, value in self._links.ties.items()
             if (port := self._module.ports.get(name))

@@ -58,6 +58,7 @@ def foreign_device(
         latency=0,
         inputs_per_beat=model.inputs.count,
         fixed_timing=latency is not None,
+        generated=False,
     )
     needed = port_widths(model, sheet)
     for role, port in adapter.ports.items():
@@ -81,6 +82,7 @@ def _tried_timing(model: Model, device: Device, on: str | None) -> dict[str, int
     backend = backend_named(on) if on else quickest_backend(model, device, len(x))
     with simulate(model, device, backend) as driver:
         try:
+            assert isinstance(driver, Driver)
             driver.session.run(driver.reset())
             return (
                 _stream_timing(driver, x[:_TRIAL_STREAM_ROWS]) if driver.streams else _best_delay(driver, x)

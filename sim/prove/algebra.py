@@ -78,7 +78,7 @@ class Adders:
     def _add_carry(self, node: int) -> None:
         inputs = self._graph.inputs[node]
         self._sum_bits.add(self._by_key[self._key(inputs)])
-        self._rules[node] = rule = {}
+        rule = self._rules[node] = {}
         for subset, weight in truth.parities(self._graph.tables[node], len(inputs)):
             parity = self._by_key[self._key([inputs[index] for index in subset])]
             forms.add_literal(rule, 2 * parity, weight * ONE >> len(inputs))

@@ -32,7 +32,10 @@ _SWITCH = re.compile(rf"`(?:ifn?def|elsif)\s+(?!{TRACE_MACRO}\b)\w+|\bparallel_c
 
 
 def read_machine(design: Design, deadline: Deadline, *, two_valued: bool = False) -> Machine:
-    """An undefined bit that can reach an output is refused. If `two_valued` it is 0, as for a compiled simulator."""
+    """An undefined bit that can reach an output is refused.
+
+    If `two_valued` it is 0, as for a compiled simulator.
+    """
     if found := _PRAGMA.search(design.text) or _SWITCH.search(_COMMENT.sub(" ", design.text)):
         raise Unproved(
             f"the Verilog has `{found[found.lastindex or 0]}`, so tools may read it in different ways"

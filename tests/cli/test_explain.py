@@ -52,7 +52,8 @@ def trained(capsys, tmp_path):
         heat, count, wet, colour = random.normal(20, 3), *random.integers([3000, 2, 3])
         state = "on" if heat - 20 + (count - 1500) / 400 + wet - colour > 0 else "off"
         lines.append(
-            f"{heat:.2f},{2 * 10**9 + count},{('no', 'yes')[wet]},{('blue', 'dark red', 'tan')[colour]},{state}"
+            f"{heat:.2f},{2 * 10**9 + count},{('no', 'yes')[wet]},"
+            f"{('blue', 'dark red', 'tan')[colour]},{state}"
         )
     (tmp_path / "data.csv").write_text("\n".join(lines))
     assert in_process(capsys, "train", tmp_path / "data.csv", "-o", tmp_path / "model.json").status == 0

@@ -138,7 +138,9 @@ def small(request):
 
 
 def mutants(graph, answer, count):
-    """The circuit itself, then copies in which one gate is wrong for one value of up to three signals more."""
+    """The circuit itself, then copies in which one gate is wrong for one value of up to three signals
+    more.
+    """
     choice = random.Random(0)
     cone = graph.cone(answer)
     yield answer

@@ -43,6 +43,7 @@ def command(
 ) -> None:
     """Find how few bits will do: try rules, seeds and widths, and plot accuracy against cells."""
     from pocketron.cli.report.plots import plot_style, save, sweep_plot
+    from pocketron.golden.data.loading import TrainingData
     from pocketron.golden.files import staged_folder
     from pocketron.hw.sweep import Trial, best_trade_offs, sweep
     from pocketron.hw.synth import device_named
@@ -61,7 +62,10 @@ def command(
     has_reals = any(column.kind == "real" for column in usual.train.columns)
     widths = _numbers("--input-bits", input_bits or "2,3,4,6,8") if input_bits or has_reals else []
     # The split follows no seed of the sweep, so that every point is scored on the same rows.
-    sets = {bits: replace(common, input_bits=bits).load(data) for bits in widths} or {None: usual}
+    sets: dict[int | None, TrainingData] = {
+        bits: replace(common, input_bits=bits).load(data) for bits in widths
+    }
+    sets = sets or {None: usual}
     cases = list(product(sets, settings))
     out = out or Path("pocketron-out/sweep")
     keep_apart([out / f"sweep.{ending}" for ending in ("csv", "png", "svg")], (data, test))

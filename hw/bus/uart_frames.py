@@ -1,6 +1,7 @@
 """Frames to and from bytes. No byte of a request gets past here until the whole of it has been checked."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from amaranth.hdl import Cat, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import data, stream, wiring
@@ -23,6 +24,8 @@ from pocketron.hw.folded.memory import NO_INIT
 # A frame on a stream is its header and items, and then one entry with `end` set and no byte.
 ENTRY = data.StructLayout({"byte": 8, "end": 1})
 
+_BUFFER_ATTRIBUTES: dict[str, Any] = NO_INIT | {"no_rw_check": 1}
+
 
 class FrameBuffer(wiring.Component):
     """A queue whose entries can be read once an `end` follows them. `discard` takes back the others."""
@@ -41,7 +44,7 @@ class FrameBuffer(wiring.Component):
         m = Module()
         entries: Memory
         m.submodules.entries = entries = Memory(
-            shape=ENTRY.size, depth=self._depth, init=[], attrs=NO_INIT | {"no_rw_check": 1}
+            shape=ENTRY.size, depth=self._depth, init=[], attrs=_BUFFER_ATTRIBUTES
         )
         writer, reader = entries.write_port(), entries.read_port()
         written = Signal(range(self._depth))

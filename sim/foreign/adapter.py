@@ -108,8 +108,8 @@ class Adapter(wiring.Component):
                 inner["rst"] = ~reset
         ready, valid = inner["i_ready"], inner["o_valid"]
         if self._one_at_a_time:
-            m.domains.held = domain = ClockDomain("held", local=True)
-            m.d.comb += [ClockSignal(domain.name).eq(outer["clk"]), ResetSignal(domain.name).eq(reset)]
+            m.domains.held = ClockDomain("held", local=True)
+            m.d.comb += [ClockSignal("held").eq(outer["clk"]), ResetSignal("held").eq(reset)]
             busy = Signal()
             ready, valid, inner["i_valid"] = ~busy, valid & busy, outer["i_valid"] & ~busy
             m.d.held += busy.eq(Mux(busy, ~(valid & inner["o_ready"]), outer["i_valid"]))

@@ -6,17 +6,19 @@ from pathlib import Path
 
 import numpy as np
 from common import POCKETRON, best_seconds, folders_from_arguments, print_table, run_measured
+from verilator_loop import verilator_clocks_a_second
 
 from pocketron.golden.data import fit_arrays
-from pocketron.golden.errors import ToolError
 from pocketron.golden.settings import Training
 from pocketron.golden.training import train
+from pocketron.hw.generate import generate
 from pocketron.hw.options import CoreOptions
 from pocketron.sim.device import Device
 from pocketron.sim.simulators import BACKENDS
 from pocketron.sim.verify import verify
 
 STEPS = {"amaranth": 500, "icarus": 2_000, "verilator": 4_000, "compiled": 1_000_000}
+ONLINE_ROWS = 10_000_000
 
 
 def noisy_rows(rows, columns, bipolar):
@@ -27,37 +29,36 @@ def noisy_rows(rows, columns, bipolar):
 
 def clocks_a_second(model, device, data, simulator):
     """From a short run and a long one, so that starting the simulator is not held against it."""
+    trainer = device.datasheet.options.core == "trainer"
 
     def timed(work):
-        amount = (
-            {"data": data, "steps": work} if device.datasheet.options.core == "trainer" else {"rows": work}
-        )
         start = time.perf_counter()
-        check = verify(model, device, on=simulator, **amount)
+        check = verify(
+            model, device, on=simulator, **({"data": data, "steps": work} if trainer else {"rows": work})
+        )
         assert check.ok
         return check.cycles, time.perf_counter() - start
 
-    timed(10)
-    (few, short), (many, long) = timed(STEPS[simulator] // 10), timed(STEPS[simulator])
+    work = ONLINE_ROWS if simulator == "compiled" and not trainer else STEPS[simulator]
+    timed(work // 10)
+    (few, short), (many, long) = timed(work // 10), timed(work)
     return (many - few) / (long - short)
 
 
 def simulator_rows():
-    for core, columns, bipolar in (("trainer", 16, True), ("trainer", 30, False), ("online", 16, True)):
+    cases = [(core, *inputs) for core in ("trainer", "online") for inputs in ((16, True), (30, False))]
+    for core, columns, bipolar in [*cases, ("online", 48, True), ("online", 8, False)]:
         data = fit_arrays(*noisy_rows(200, columns, bipolar))
-        model = train(data, Training(rule="pocket")).model
-        device, rates = Device.generated(model, CoreOptions(core=core)), {}
-        for name in BACKENDS:
-            try:
-                rates[name] = clocks_a_second(model, device, data, name)
-            except ToolError:
-                rates[name] = float("nan")
-        inputs = f"{columns} {'bipolar' if bipolar else '8-bit'}"
+        model, options = train(data, Training(rule="pocket")).model, CoreOptions(core=core)
+        device = Device.generated(model, options)
+        rates = {name: clocks_a_second(model, device, data, name) for name in BACKENDS}
+        rates["loop"] = verilator_clocks_a_second(generate(model, options), 2_000_000)
         yield (
             core,
-            inputs,
+            f"{columns} {'bipolar' if bipolar else '8-bit'}",
             *(f"{rate:,.0f}" for rate in rates.values()),
-            f"{rates['compiled'] / rates['icarus']:.0f}x",
+            f"{rates['compiled'] / rates['icarus']:,.0f}x",
+            f"{rates['compiled'] / rates['loop']:.2f}x",
         )
 
 
@@ -76,8 +77,12 @@ def command_rows(folders):
 
 
 def main(folders):
-    header = ["Core", "Inputs", *BACKENDS, "compiled / icarus (target 100x)"]
-    print_table("Clocks checked a second", header, simulator_rows())
+    header = ["Core", "Inputs", *BACKENDS, "Bare Verilator loop", "compiled / icarus", "compiled / loop"]
+    print_table(
+        "Clocks checked a second (targets: trainer 100x and 1x, online 1000x and 10x)",
+        header,
+        simulator_rows(),
+    )
     header = ["Command", "Seconds", "Peak MB", "Seconds the first time", "Target"]
     print_table("Whole commands (rows.csv has 208 rows of 60 real columns)", header, command_rows(folders))
 

@@ -60,17 +60,20 @@ def test_updates_follow_the_true_gradient(name, hidden):
     run = start_run(data, Training(hidden=hidden, hidden_activation=name))
     network, names, inputs = run.learning, [name] * len(hidden) + ["logistic"], data.inputs
     unit, cosines, ratios = 2.0 ** (network.fraction + network.guard_bits), [], []
-    for _ in range(30):
+    for _ in range(60):
         before = [np.array(run.result[a:b]) / unit for a, b in pairwise(network.first_neurons)]
         (row,) = run.trace(1).rows
         update = np.concatenate(run.result) / unit - np.concatenate(before, axis=None)
         u = (data.x[row] - inputs.centres) * 2.0 ** np.array(inputs.shifts) / 2**inputs.fraction
         case = before, names, u, np.arange(3) == data.targets[row]
         assert gradient(*case) == pytest.approx(finite_differences(*case), abs=1e-6)
+        sums = [w @ np.append(1, fed) for w, fed in zip(before[:-1], outputs(*case[:3]), strict=False)]
+        if name == "relu" and np.abs(np.concatenate(sums)).min() < 2.0**-network.value_fraction:
+            continue  # rounding may put this row on the other side of a kink
         ideal = -network.rate * gradient(*case)
         cosines.append(update @ ideal / np.linalg.norm(update) / np.linalg.norm(ideal))
         ratios.append(np.linalg.norm(update) / np.linalg.norm(ideal))
-    assert np.median(cosines) > 0.99 and np.quantile(cosines, 0.1) > 0.9  # rounding can cross a kink
+    assert len(cosines) >= 15 and np.median(cosines) > 0.99 and np.quantile(cosines, 0.1) > 0.95
     assert np.median(ratios) == pytest.approx(1, abs=0.08)
 
 

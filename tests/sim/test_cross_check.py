@@ -15,6 +15,7 @@ from pocketron.golden.training import train
 from pocketron.hw.datasheet import Datasheet, Design
 from pocketron.hw.generate import generate
 from pocketron.hw.options import CoreOptions
+from pocketron.sim.bit_lanes.online import LEAST_ROWS, check_in_bit_lanes
 from pocketron.sim.device import Device
 from pocketron.sim.stimulus import stimulus
 from pocketron.sim.verify import verify
@@ -107,3 +108,12 @@ def test_made_up_rows_reach_the_extremes_and_the_threshold():
     sums = layer_sums(model, np.concatenate(list(stimulus(model, 500))))[0].ravel().tolist()
     span = model.sum_spans[0][0]
     assert len(sums) == 500 and {span.low, -1, 0, 1, span.high} <= set(sums)
+
+
+def test_bit_lanes_pass_a_good_core_and_find_a_rare_fault():
+    options, rows = CoreOptions(core="online", weight_bits=4), 2 * LEAST_ROWS
+    good = verify(MODEL, options, on="compiled", rows=rows)
+    assert good.ok and good.compared >= rows
+    faulty = with_fault(options, "o_y", "good ^ (t == 200 && i_x == 1 && i_target)")
+    assert check_in_bit_lanes(MODEL, faulty, rows, 1, lambda _: None).suspect
+    assert not verify(MODEL, faulty, on="compiled", rows=rows).ok

@@ -93,6 +93,7 @@ def test_a_build_that_was_killed_leaves_no_entry(tmp_path):
     assert [file.name for file in entry.iterdir()] == ["whole"]
 
 
+@pytest.mark.slow
 def test_memory_stays_flat_however_long_the_run():
     model = train(data := lab_table("parity-8")).model
     device, peaks = Device.generated(model, CoreOptions(core="trainer")), []

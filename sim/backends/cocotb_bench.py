@@ -6,6 +6,7 @@ Run as a program, it has cocotb build the simulation or start it.
 import os
 import sys
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 import cocotb
@@ -52,6 +53,8 @@ def main(action: str, simulator: str, top: str, build: str, *arguments: str) -> 
 
     runner = get_runner(simulator)
     if action == "build":
+        # Verilator's Makefile runs `python3`, and cocotb gives that the module path of this Python.
+        os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
         sources = [name for name in arguments if not name.startswith("-")]
         options = [name for name in arguments if name.startswith("-")]
         runner.build(

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """A hand-written design as a `Device`, with its latency found by trying it."""
 
 from collections.abc import Sequence

@@ -61,7 +61,7 @@ def main():
         ["Data", "Pocketron", "MLPClassifier(batch_size=1)", "Ratio", "Fixed point", "Floating point"],
         map(software_row, (load_wine, load_breast_cancer, load_digits)),
     )
-    cases = [("digits", (64, 16, 10), "up5k", 8), ("digits", (64, 16, 10), "ecp5-25k", 16)]
+    cases = [("digits", (64, 16, 10), "up5k", 8), ("digits", (64, 16, 10), "ecp5-25k", 22)]
     cases += [("xor", (2, 2, 1), "ecp5-25k", lanes, True) for lanes in (1, 2)]
     header = ["Network", "Device", "Lanes", "Cells", "RAMs", "Multipliers", "MHz", "Clocks a row", "Busy"]
     header += ["Rows a second", "Per cell, against the open XOR"]

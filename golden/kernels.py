@@ -18,7 +18,7 @@ WORD = 0xFFFFFFFF
 
 # Nothing here allocates, so numba's reference counting, which would cost more than a step, is off.
 _compiled = njit(cache=True, nogil=True, _nrt=False)  # type: ignore[call-overload]
-_inlined = njit(inline="always")
+_inlined = njit(_nrt=False, forceinline=True)  # type: ignore[call-overload]
 
 
 class Neurons(NamedTuple):
@@ -30,6 +30,7 @@ class Neurons(NamedTuple):
     step: int  # an update is `step * u`
     bias_high: int
     weight_high: int
+    small: int  # while `PEAK` is below this, a row's products add up within 32 bits
 
 
 class Picker(NamedTuple):
@@ -65,13 +66,19 @@ class Trace(NamedTuple):
 
 
 @_inlined
-def _add_up(neurons: Neurons, u: Ints, row: int) -> None:
+def _add_up(neurons: Neurons, u: Ints, row: int, lone: bool) -> None:
     weights = neurons.weights
-    for neuron in range(weights.shape[0]):
-        total = neurons.remainder[neuron]
-        for index in range(weights.shape[1]):
-            total += np.int64(weights[neuron, index]) * np.int64(u[row, index])
-        neurons.sums[neuron] = total
+    for neuron in range(1 if lone else len(weights)):
+        if neurons.totals[PEAK] < neurons.small:  # twice as many fit a vector
+            half = np.int32(0)
+            for index in range(weights.shape[1]):
+                half = np.int32(half + weights[neuron, index] * u[row, index])
+            total = np.int64(half)
+        else:
+            total = np.int64(0)
+            for index in range(weights.shape[1]):
+                total += np.int64(weights[neuron, index]) * np.int64(u[row, index])
+        neurons.sums[neuron] = total + neurons.remainder[neuron]
 
 
 @_inlined
@@ -90,16 +97,17 @@ def _is_wrong(neurons: Neurons, group: int, target: int) -> bool:
         return False
     if neurons.argmax:
         return target < len(sums) and sums[target] <= sums[_strongest_other(sums, target)]
-    return sums[group] <= 0 if target else sums[group] >= 0
+    return (sums[group] == 0) | ((sums[group] < 0) == (target > 0))  # with no branch to mispredict
 
 
-@_compiled
+@_inlined
 def _move(neurons: Neurons, neuron: int, u: Ints, row: int, step: int) -> None:
-    weights, reach = neurons.weights, 0
+    weights, stored = neurons.weights, neurons.weights.dtype.type  # which has room for one more update
+    reach = stored(0)
     for index in range(weights.shape[1]):
-        moved = weights[neuron, index] + step * u[row, index]
+        moved = stored(weights[neuron, index] + step * u[row, index])
         weights[neuron, index] = moved
-        reach |= moved ^ (moved >> 63)  # as wide as the widest weight, less its sign
+        reach = stored(reach | moved ^ (moved >> 63))  # as wide as the widest weight, less its sign
     neurons.totals[PEAK] |= reach
     if reach > neurons.weight_high:
         for index in range(weights.shape[1]):
@@ -160,14 +168,32 @@ def count_errors(
     neurons: Neurons, picker: Picker, limits: Ints, u: Ints, targets: Ints, challenging: Ints, errors: Ints
 ) -> None:
     """Count from row 0, and give up on a group once it has as many errors as the pocket."""
-    for group in range(len(errors)):
+    if len(neurons.sums) == 1:
+        _count(neurons, picker, limits, u, targets, challenging, errors, True)
+    else:
+        _count(neurons, picker, limits, u, targets, challenging, errors, False)
+
+
+@_inlined
+def _count(
+    neurons: Neurons,
+    picker: Picker,
+    limits: Ints,
+    u: Ints,
+    targets: Ints,
+    challenging: Ints,
+    errors: Ints,
+    lone: bool,
+) -> None:
+    groups = 1 if lone else len(errors)
+    for group in range(groups):
         errors[group] = 0
     neurons.totals[COUNTS] += 1
     for row in range(len(u)):
-        _add_up(neurons, u, row)
+        _add_up(neurons, u, row, lone)
         neurons.totals[COUNTED_ROWS] += 1
         hopeful = False
-        for group in range(len(errors)):
+        for group in range(groups):
             if challenging[group]:
                 if _is_wrong(neurons, group, targets[row, group]):
                     errors[group] += picker.costs[targets[row, group]]
@@ -210,14 +236,31 @@ def take_steps(
     neurons: Neurons, picker: Picker, pocket: Pocket, u: Ints, targets: Ints, steps: int, trace: Trace
 ) -> int:
     """Train until the stop rule fires or `steps` are done, and return how many were."""
-    totals, groups = neurons.totals, targets.shape[1]
+    if len(neurons.sums) == 1 and not len(trace.rows):
+        return _steps(neurons, picker, pocket, u, targets, steps, trace, True)
+    return _steps(neurons, picker, pocket, u, targets, steps, trace, False)
+
+
+@_inlined
+def _steps(
+    neurons: Neurons,
+    picker: Picker,
+    pocket: Pocket,
+    u: Ints,
+    targets: Ints,
+    steps: int,
+    trace: Trace,
+    lone: bool,
+) -> int:
+    """`lone` is one neuron and no trace. Being a constant at each call, it gets a loop of its own."""
+    totals, groups = neurons.totals, 1 if lone else targets.shape[1]
     challenging = pocket.challenging
-    plain_pocket, traced = pocket.keeps and not pocket.counts, len(trace.rows) > 0
+    plain_pocket, traced = pocket.keeps and not pocket.counts, not lone and len(trace.rows) > 0
     for step in range(steps):
         if totals[STOPPED]:
             return step
         row = _pick(picker, len(u), totals)
-        _add_up(neurons, u, row)
+        _add_up(neurons, u, row, lone)
         updated = challenged = False
         for group in range(groups):
             challenging[group] = 0
@@ -251,7 +294,7 @@ def take_steps(
 def feed_rows(neurons: Neurons, u: Ints, targets: Ints, learn: Ints, sums: Ints, saturated: Ints) -> None:
     """The perceptron rule on a stream: note each row's sums, then learn from it if asked."""
     for row in range(len(u)):
-        _add_up(neurons, u, row)
+        _add_up(neurons, u, row, False)
         for neuron in range(len(neurons.sums)):
             sums[row, neuron] = neurons.sums[neuron]
         for group in range(targets.shape[1]):

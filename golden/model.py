@@ -1,6 +1,6 @@
 """The immutable description of a network that drives both the golden model and the hardware."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import Field, StrictInt, ValidationError, WrapValidator, model_validator
@@ -84,7 +84,7 @@ class Inputs(Record):
 
     @cached_property
     def ports(self) -> tuple[Port, ...]:
-        return tuple(map(Port, self._each("kind"), self._each("bits")))
+        return tuple(map(cache(Port), self._each("kind"), self._each("bits")))
 
     @property
     def centres(self) -> tuple[int, ...]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -58,7 +59,7 @@ class Port:
             return cls("signed", span.signed_bits)
         return cls("unsigned", max(span.high.bit_length(), 1))
 
-    @property
+    @cached_property
     def span(self) -> Span:
         if self.kind == "bipolar":
             return Span(-1, 1)

@@ -7,6 +7,7 @@ from pocketron.golden.learning import Learning
 from pocketron.golden.numbers import Ints
 
 _BLOCK_VALUES = 1 << 18
+_SHORT_REACH = 1 << 15  # below which a closer bound on the size of a row is not worth finding
 
 
 def is_narrow(learning: Learning, updates: int | None = None) -> bool:
@@ -18,9 +19,15 @@ def is_narrow(learning: Learning, updates: int | None = None) -> bool:
     return learning.input_span.signed_bits <= 16 and reach + update < 2**31
 
 
-def starting_neurons(learning: Learning, narrow: bool) -> Neurons:
+def starting_neurons(learning: Learning, narrow: bool, u: Ints | None = None) -> Neurons:
+    """`u` are all the rows that they will meet, if those are known."""
+    reach = sum(span.magnitude for span in learning.input_spans)
+    if narrow and u is not None and reach > _SHORT_REACH:
+        reach = int(np.abs(u).view(np.uint16).sum(axis=1, dtype=np.uint32).max())
+    small = (2**31 - 1) // reach
+    weights = np.array(learning.start, np.int32 if narrow else np.int64)
     return Neurons(
-        weights=np.array(learning.start, np.int32 if narrow else np.int64),
+        weights=weights,
         remainder=np.array(learning.remainder, np.int64),
         sums=np.zeros(learning.neurons, np.int64),
         totals=np.zeros(TOTALS, np.int64),
@@ -28,6 +35,7 @@ def starting_neurons(learning: Learning, narrow: bool) -> Neurons:
         step=1 << learning.step_shift,
         bias_high=learning.weight_spans[0].high,
         weight_high=learning.weight_spans[1].high,
+        small=small if -small < weights.min() <= weights.max() < small else 0,
     )
 
 

@@ -50,7 +50,7 @@ class Run:
         narrow = is_narrow(learning, self.budget)
         self._u = learning_rows(learning, x, narrow)
         self._targets = np.array(targets, np.int16, order="C")
-        self._neurons = starting_neurons(learning, narrow)
+        self._neurons = starting_neurons(learning, narrow, self._u)
         self._picker = picker_for(settings, learning.classes, self._targets)
         keeps = settings.rule != "perceptron"
 
@@ -88,7 +88,7 @@ class Run:
     def result_gets_all_right(self) -> bool:
         """By the rule's own test, under which a sum of zero or a tie is wrong."""
         weights = np.array(self.result, self._neurons.weights.dtype)
-        neurons = self._neurons._replace(weights=weights, totals=np.zeros_like(self._neurons.totals))
+        neurons = self._neurons._replace(weights=weights, totals=self._neurons.totals.copy())
         limits, hopeful, errors = np.ones((3, self.learning.groups), np.int64)
         kernels.count_errors(neurons, self._picker, limits, self._u, self._targets, hopeful, errors)
         return bool(hopeful.all())

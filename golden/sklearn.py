@@ -65,7 +65,8 @@ class PerceptronClassifier(ClassifierMixin, BaseEstimator):
             **{name: value for name, value in self.get_params().items() if name in Training.model_fields}
         )
         x, labels = validate_data(self, X, y, ensure_all_finite=False)  # the encoder refuses infinity
-        check_classification_targets(labels)
+        if labels.dtype.kind not in "bi":  # these always are classes, and the check is slow
+            check_classification_targets(labels)
         self.classes_ = np.unique(labels)
         names = getattr(self, "feature_names_in_", None)
         data = fit_arrays(x, labels, names=names, raw=bool(self.raw), input_bits=_width(self.input_bits))

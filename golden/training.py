@@ -1,6 +1,7 @@
 """From a dataset to a trained model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from pocketron.golden.backprop.network import Network
 from pocketron.golden.backprop.run import BackpropRun
@@ -27,9 +28,16 @@ class Trained:
     updates: int
     converged: bool  # the result gets every training row right, with no sum of zero
     saturated: bool
-    correct: int
-    rows: int
+    data: Dataset = field(repr=False, compare=False)
     restarts: int = 0  # from new random weights
+
+    @property
+    def rows(self) -> int:
+        return self.data.rows
+
+    @cached_property
+    def correct(self) -> int:
+        return int(rows_right(self.model, self.data.x, self.data.targets).sum())
 
 
 def train(
@@ -77,14 +85,11 @@ def train(
         outputs=data.outputs,
         training=settings.model_copy(update=remembered),
     )
-    correct = int(rows_right(model, data.x, data.targets).sum())
     if isinstance(run, BackpropRun):
-        converged = correct == data.rows
+        converged = bool(rows_right(model, data.x, data.targets).all())
     else:
-        converged = totals.stopped or (correct == data.rows and run.result_gets_all_right())
-    return Trained(
-        model, totals.steps, totals.updates, converged, totals.saturated, correct, data.rows, restarts
-    )
+        converged = totals.stopped or run.result_gets_all_right()
+    return Trained(model, totals.steps, totals.updates, converged, totals.saturated, data, restarts)
 
 
 def run_of(learning: Learning | Network, settings: Training, x: Ints, targets: Ints) -> AnyRun:
@@ -132,7 +137,5 @@ def _evolved(data: Dataset, settings: Training, activation: Activation, progress
         outputs=data.outputs,
         training=settings.model_copy(update=remembered),
     )
-    correct = int(rows_right(model, data.x, data.targets).sum())
-    return Trained(
-        model, best.steps, best.updates, correct == data.rows, False, correct, data.rows, best.restarts
-    )
+    converged = bool(rows_right(model, data.x, data.targets).all())
+    return Trained(model, best.steps, best.updates, converged, False, data, best.restarts)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from pocketron.golden.columns import Column, Output
 from pocketron.golden.data.cells import Numbers, Words
-from pocketron.golden.data.encoding import Rows, columns_of, encode, with_ports
+from pocketron.golden.data.encoding import Rows, columns_of, encode, transposed, with_ports
 from pocketron.golden.data.fitting import Fitter
 from pocketron.golden.data.labels import default_activation, with_positive
 from pocketron.golden.data.limits import check_size
@@ -26,11 +26,16 @@ def fit_inputs(
     x: ArrayLike, *, names: Sequence[str] | None = None, raw: bool = False, input_bits: int | None = None
 ) -> tuple[Inputs, tuple[Column, ...]]:
     """The ports and conversions that suit the rows `x[row, column]`."""
-    fitter, cells = Fitter(_NAME, raw, input_bits), _columns(x)
+    return _fit(_columns(x), names, raw, input_bits)
+
+
+def _fit(
+    cells: list[Numbers], names: Sequence[str] | None, raw: bool, input_bits: int | None
+) -> tuple[Inputs, tuple[Column, ...]]:
     names = [f"column {at + 1}" for at in range(len(cells))] if names is None else list(map(str, names))
     if len(names) != len(cells):
         raise InputError(f"{counted(len(names), 'name')} for {counted(len(cells), 'column')}")
-    fitted = fitter.fit(names, cells)
+    fitted = Fitter(_NAME, raw, input_bits).fit(names, cells)
     return fitted.inputs, fitted.columns
 
 
@@ -44,8 +49,8 @@ def fit_arrays(
     positive: str | None = None,
 ) -> Dataset:
     """Training rows from `x[row, column]` and a label for each row. Classes are in `np.unique` order."""
-    inputs, columns = fit_inputs(x, names=names, raw=raw, input_bits=input_bits)
     cells = _columns(x)
+    inputs, columns = _fit(cells, names, raw, input_bits)
     rows = len(cells[0].values)
     if np.shape(y) != (rows,):
         raise InputError(
@@ -93,8 +98,7 @@ def _columns(x: ArrayLike) -> list[Numbers]:
     if array.ndim != 2 or not array.size or array.dtype.kind not in "biuf":
         raise InputError(f"x must be numbers of shape (rows, columns), not {array.dtype} {array.shape}")
     check_size(_NAME, *array.shape)
-    by_column = np.ascontiguousarray(array.T)
-    return [Numbers.of(column, partial(_place, _NAME, at)) for at, column in enumerate(by_column)]
+    return [Numbers.of(column, partial(_place, _NAME, at)) for at, column in enumerate(transposed(array))]
 
 
 def _place(name: str, index: int, row: int) -> str:

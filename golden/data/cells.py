@@ -35,11 +35,11 @@ class Numbers:
             return cls(values.astype(np.int64, copy=False), np.zeros(len(values), bool), place)
         values = values.astype(np.float64, copy=False)
         missing = ~np.isfinite(values)
-        if missing.any():
+        if np.count_nonzero(missing):
             if (infinite := np.isinf(values)).any():
                 raise InputError(f"{place(int(infinite.argmax()))}: infinity is not a number to compute with")
             values = np.where(missing, 0, values)
-        whole = all(np.array_equal(part, np.rint(part)) for part in (values[:64], values))
+        whole = not any(np.count_nonzero(part != np.rint(part)) for part in (values[:64], values))
         exact = whole and np.abs(values).max(initial=0) < 2**53
         return cls(values.astype(np.int64) if exact else values, missing, place)
 

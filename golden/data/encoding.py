@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ _NOTES = {
     "rounded": "Rounded {cells} to a whole number, in {columns}.",
     "unseen": "Took {cells} with a category that training never saw as neutral, in {columns}.",
 }
-_BLOCK_VALUES = 1 << 16
+_TILE_SIDE = 256
 
 
 @dataclass(frozen=True)
@@ -92,11 +93,21 @@ def encode(
         else:
             x[first] = port_values(column, ports[0], found, tally)
         first += len(ports)
-    by_row = np.empty_like(x, shape=(rows, inputs.count))
-    block = max(_BLOCK_VALUES // inputs.count, 64)  # blocks that stay in the cache
-    for row in range(0, rows, block):
-        by_row[row : row + block] = x[:, row : row + block].T
-    return by_row, tally
+    return transposed(x), tally
+
+
+def transposed(array: np.ndarray) -> np.ndarray:
+    """In C order, copied in tiles that stay in the cache."""
+    if array.T.flags.c_contiguous:
+        return array.T
+    height = min(len(array), _TILE_SIDE)
+    result, width = np.empty_like(array, shape=array.T.shape, order="C"), _TILE_SIDE**2 // height
+    height = max(height, _TILE_SIDE**2 // array.shape[1])
+    for row, column in product(range(0, len(array), height), range(0, array.shape[1], width)):
+        result[column : column + width, row : row + height] = array[
+            row : row + height, column : column + width
+        ].T
+    return result
 
 
 def port_values(column: Column, port: Port, cells: Cells, tally: Tally) -> Ints:
@@ -104,7 +115,6 @@ def port_values(column: Column, port: Port, cells: Cells, tally: Tally) -> Ints:
     values, missing, span = numbers.values, numbers.missing, port.span
     if column.kind == "real":
         values = _scaled(column, numbers)
-        values[missing] = 0
     elif port.kind == "bipolar":
         if (bad := (np.abs(values) != 1) & ~missing).any():
             numbers.refuse(bad, "is neither -1 nor 1, and this input is bipolar")
@@ -113,11 +123,11 @@ def port_values(column: Column, port: Port, cells: Cells, tally: Tally) -> Ints:
         if column.kind == "port" and (values != numbers.values).any():
             numbers.refuse(values != numbers.values, f"is not a whole number, as this {port} input needs")
         tally.add("rounded", column, values != numbers.values)
-    if missing.any():
+    if np.count_nonzero(missing):
         if port.kind == "bipolar" and not column.missing:
             raise InputError(f"{cells.place(int(missing.argmax()))}: no value, but this input needs -1 or 1")
         tally.add("missing", column, missing)
-        if column.missing:
+        if column.missing or column.kind == "real":
             values = np.where(missing, np.int64(column.missing), values)
     if port.kind == "bipolar":
         return _sign(values >= 0)

@@ -88,7 +88,7 @@ class Fitter:
                 bad = (cells.values != np.rint(cells.values)) | (np.abs(cells.values) >= 2**53)
                 cells.refuse(bad, "is not a whole number within 64 bits, as --raw needs")
             return self._real(name, cells)
-        present = cells.values[~cells.missing] if cells.missing.any() else cells.values
+        present = cells.values[~cells.missing] if np.count_nonzero(cells.missing) else cells.values
         span = Span(int(present.min()), int(present.max())) if len(present) else Span(0, 0)
         if span == Span(-1, 1) and present.all():
             return self._two_sided(Column(name=name), cells)
@@ -99,7 +99,7 @@ class Fitter:
     def _trained(self, values: np.ndarray, missing: np.ndarray) -> np.ndarray:
         if self.training is not None:
             values, missing = values[self.training], missing[self.training]
-        return values[~missing] if missing.any() else values
+        return values[~missing] if np.count_nonzero(missing) else values
 
     def _two_sided(self, column: Column, cells: Cells) -> _Fit:
         if cells.missing.any():
@@ -140,9 +140,5 @@ class Fitter:
                 f"from 2 to {MAX_REAL_BITS}, not {port.bits}"
             )
         values = scaling.sample(self._trained(numbers.values, numbers.missing))
-        offset, scale = scaling.real_conversion(values, port.bits)
-        column = Column(name=name, kind="real", offset=offset, scale=scale)
-        scaled = port_values(
-            column, port, Numbers(values, np.zeros(len(values), bool), numbers.place), Tally()
-        )
-        return column, [Signal(port, 0, scaling.integer_signal(port, scaled).spread)]
+        offset, scale, signal = scaling.real_conversion(values, port)
+        return Column(name=name, kind="real", offset=offset, scale=scale), [signal]

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from pocketron.golden.limits import MAX_SUM_BITS
 from pocketron.golden.model import Inputs
-from pocketron.golden.numbers import Port, Span
+from pocketron.golden.numbers import Ints, Port, Span
 
-_SAMPLE_ROWS = 1 << 14
+_SAMPLE_ROWS = 1 << 10
 _BULK = 0.9  # the share of a column that is taken to be free of outliers
 _BULK_BITS = 4  # of a real port's magnitude, which outliers may not take from the bulk
 _OUTLIER = 8  # times the bulk's distance from the median
@@ -28,37 +29,53 @@ class Signal:
 
 
 def sample(values: np.ndarray) -> np.ndarray:
-    """Enough of the values to judge them by, always with both extremes."""
-    if len(values) <= _SAMPLE_ROWS:
-        return values
-    rows = np.random.default_rng(0).integers(len(values), size=_SAMPLE_ROWS)
-    return np.append(values[rows], [values.min(), values.max()])
+    """Enough of the values to judge them by, in order, and always with both extremes."""
+    chosen = values.take(_sampled_rows(len(values)))
+    if len(chosen) < len(values):
+        chosen[:2] = values.min(), values.max()
+    chosen.sort()
+    return chosen
 
 
-def real_conversion(values: np.ndarray, bits: int) -> tuple[int | float, float]:
-    """The offset and scale that spread `values` over a signed port, in few enough digits to read."""
+@lru_cache(maxsize=4)
+def _sampled_rows(rows: int) -> Ints:
+    return np.random.default_rng(0).choice(rows, min(rows, _SAMPLE_ROWS), replace=False)
+
+
+def real_conversion(values: np.ndarray, port: Port) -> tuple[int | float, float, Signal]:
+    """The offset and scale that spread a `sample` over a signed port, in few enough digits to read."""
     median, deviations, bulk = _deviations(values)
     if not bulk:
-        return median, 1.0
-    limit = bulk * 2 ** max(bits - 1 - _BULK_BITS, 1)
-    kept = deviations[np.abs(deviations) <= limit]
-    middle = float(kept.mean())
-    reach = float(np.abs(kept - middle).max()) * (1 if len(kept) == len(values) else _OUTLIER_ROOM)
+        return median, 1.0, Signal(port)
+    kept, bits = deviations, port.bits
+    if max(-kept.item(0), kept.item(-1)) > (limit := bulk * 2 ** max(bits - 1 - _BULK_BITS, 1)):
+        kept = kept[np.abs(kept) <= limit]
+    middle = float(kept.sum()) / len(kept)
+    reach = max(middle - kept.item(0), kept.item(-1) - middle) * (
+        1 if len(kept) == len(values) else _OUTLIER_ROOM
+    )
     digits = 2 - math.floor(math.log10(reach))
     offset = median + round(middle) if isinstance(median, int) else round(median + middle, digits)
     scale = min(((1 << bits - 1) - 1) / (reach + abs(offset - median - middle)), 1e300)
     places = 2 - math.floor(math.log10(scale))
-    return offset, round(scale - 0.5 * 10.0**-places, places)
+    scale = round(scale - 0.5 * 10.0**-places, places)
+    steps = _within(deviations, min(_OUTLIER * bulk, reach + abs(middle))) * scale
+    return offset, scale, Signal(port, 0, _middle_and_spread(np.rint(steps, out=steps))[1])
 
 
 def integer_signal(port: Port, values: np.ndarray) -> Signal:
+    """From a `sample` of the port's values."""
     median, deviations, bulk = _deviations(values)
     if not bulk:
         return Signal(port, int(median))
-    deviations = deviations.clip(-_OUTLIER * bulk, _OUTLIER * bulk)
-    middle = round(deviations.mean())
-    moved = deviations[deviations != middle] - middle
-    return Signal(port, int(median) + middle, math.sqrt(np.mean(moved**2)))
+    middle, spread = _middle_and_spread(_within(deviations, _OUTLIER * bulk))
+    return Signal(port, int(median) + middle, spread)
+
+
+def _middle_and_spread(deviations: np.ndarray) -> tuple[int, float]:
+    middle = round(float(deviations.sum()) / len(deviations))
+    moved = deviations - middle
+    return middle, math.sqrt(moved.dot(moved) / (np.count_nonzero(moved != 0) or 1))
 
 
 def balanced(signals: Sequence[Signal]) -> Inputs:
@@ -80,10 +97,19 @@ def _deviations(values: np.ndarray) -> tuple[int | float, np.ndarray, float]:
     """The median, each value's distance from it, and how far the bulk of those that differ from it reach."""
     if not len(values):
         return 0, values, 0
-    median = np.partition(values, len(values) // 2)[len(values) // 2]
-    exact = values.dtype.kind == "i" and int(values.max()) - int(values.min()) < 2**63
-    with np.errstate(over="ignore"):
-        deviations = (values - (median if exact else float(median))).astype(np.float64).clip(-1e300, 1e300)
-    distances = np.abs(deviations[deviations != 0])
-    rank = int(_BULK * (len(distances) - 1))
-    return median.item(), deviations, float(np.partition(distances, rank)[rank]) if len(distances) else 0
+    median, low, high = values.item(len(values) // 2), values.item(0), values.item(-1)
+    if isinstance(median, int) and high - low < 2**63:
+        deviations = (values - median).astype(np.float64)
+    elif high - low < 1e300:
+        deviations = values - float(median)
+    else:
+        deviations = _within(values / 2 - median / 2, 1e300 / 2) * 2
+    if not (differing := np.count_nonzero(deviations != 0)):
+        return median, deviations, 0
+    beyond = differing - int(_BULK * (differing - 1))  # and these lie at the two ends
+    furthest = np.maximum(-deviations[:beyond], deviations[-beyond:])
+    return median, deviations, float(furthest.min())
+
+
+def _within(ordered: np.ndarray, limit: float) -> np.ndarray:
+    return ordered.clip(-limit, limit) if max(-ordered.item(0), ordered.item(-1)) > limit else ordered

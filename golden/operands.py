@@ -25,7 +25,7 @@ def starting_neurons(learning: Learning, narrow: bool, u: Ints | None = None) ->
     if narrow and u is not None and reach > _SHORT_REACH:
         reach = int(np.abs(u).view(np.uint16).sum(axis=1, dtype=np.uint32).max())
     small = (2**31 - 1) // reach
-    weights = np.array(learning.start, np.int32 if narrow else np.int64)
+    weights: Ints = np.array(learning.start, np.int32 if narrow else np.int64)
     return Neurons(
         weights=weights,
         remainder=np.array(learning.remainder, np.int64),

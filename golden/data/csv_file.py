@@ -200,7 +200,9 @@ def _with_points(column: pa.ChunkedArray) -> pa.ChunkedArray:
     chunks = []
     for chunk in column.chunks:
         valid, offsets, content = chunk.buffers()
-        swapped = pa.py_buffer(content.to_pybytes().translate(bytes.maketrans(b",.", b".,")))
+        codes = np.frombuffer(content, np.uint8)
+        is_mark = (codes == ord(",")) | (codes == ord("."))
+        swapped = pa.py_buffer(codes ^ is_mark * np.uint8(ord(",") ^ ord(".")))
         chunks.append(
             pa.Array.from_buffers(pa.string(), len(chunk), [valid, offsets, swapped], 0, chunk.offset)
         )

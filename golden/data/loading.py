@@ -1,6 +1,9 @@
 """Training and test rows from whatever the user names."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -106,13 +109,15 @@ def _from_sheet(
             f"{sheet.name}: only one column; separate inputs and target by commas, semicolons or tabs"
         )
     at = len(fields) - 1 if target is None else find_target(sheet.name, names, target)
-    target_name, words = names.pop(at), fields.pop(at).words()
-    found = labels.find_labels(sheet.name, target_name, words)
-    labels.refuse_measurements(sheet.name, target_name, found, words)
+    target_name, target_field = names.pop(at), fields.pop(at)
+    with ThreadPoolExecutor(os.cpu_count()) as threads:  # Arrow lets go of the interpreter's lock
+        read = threads.map(partial(_input_cells, rows=sheet.rows, has_header=sheet.has_header), fields)
+        found = labels.find_labels(sheet.name, target_name, words := target_field.words())
+        labels.refuse_measurements(sheet.name, target_name, found, words)
     output = Output(name=target_name, labels=found, column=at + 1)
-    has_header, columns = sheet.has_header, list[Cells | None]()
-    for name, field in zip(names, fields, strict=True):
-        if isinstance(cells := _input_cells(field, sheet.rows, has_header), str):
+    columns = list[Cells | None]()
+    for name, cells in zip(names, read, strict=True):
+        if isinstance(cells, str):
             notes.append(f"Left out {quoted(name)}: {cells}.")
         columns.append(None if isinstance(cells, str) else cells)
     if test is not None:

@@ -57,7 +57,7 @@ class Pipeline:
 
     def __init__(self, period: float = math.inf) -> None:
         self._period = period
-        self._values: dict[Term, Value] = {}
+        self._values: dict[tuple[Module, Term], Value] = {}  # a core may be elaborated more than once
 
     def logic(
         self,
@@ -143,15 +143,15 @@ class Pipeline:
 
     def emit(self, m: Module, term: Term) -> Value:
         """Build `term` in `m`. Registers have no reset."""
-        if term not in self._values:
+        if (m, term) not in self._values:
             value = term.make(*(self.emit(m, operand) for operand in term.operands))
             if term.operands:
                 name = f"{term.name}_at{term.clock}".replace("-", "m") if term.registered else term.name
                 signal = Signal(term.shape, name=name, reset_less=True)
                 m.d["sync" if term.registered else "comb"] += signal.eq(value)
                 value = signal
-            self._values[term] = value
-        return self._values[term]
+            self._values[m, term] = value
+        return self._values[m, term]
 
 
 def when(enable: Value, register: Signal, value: Value) -> Value:

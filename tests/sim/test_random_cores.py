@@ -57,6 +57,12 @@ def check_case(seed, backends):
     assert len({(check.compared, check.cycles) for check in checks}) == 1
 
 
+@pytest.mark.parametrize("seed", range(16))
+def test_a_core_is_the_same_each_time_that_it_is_elaborated(seed):
+    device = Device.generated(*random_case(seed)[:2])
+    assert device.export().text == device.export().text
+
+
 @needs("icarus")
 @pytest.mark.parametrize("seed", range(6))
 def test_backends_agree(seed):

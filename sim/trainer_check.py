@@ -1,6 +1,8 @@
 """Cross-check the trainer core: every step of its run, its clock count, and its answers afterwards."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,6 +24,8 @@ from pocketron.sim.session import Table
 from pocketron.sim.stimulus import block_rows
 from pocketron.sim.stream_check import Batch, FixedReference, StreamCheck
 from pocketron.sim.weight_trace import weight_trace
+
+_SHORT_BATCH = 2048  # records
 
 
 @dataclass(frozen=True)
@@ -118,9 +122,10 @@ class TrainerCheck:
         start = session.commands(1, start=1, seed=job.seed, budget=job.budget)
         # Other values on `seed` and `budget` from now on, because the core must have stored them.
         wait = session.commands(1, until=Until.DONE, limit=2 * clocks + 64, mark=1, seed=~job.seed, budget=1)
-        for records in session.stream(start, wait):
-            self._compare_steps(records, golden)
-            progress(self._check.compared)
+        with closing(_read_ahead(session.stream(start, wait))) as batches:
+            for records in batches:
+                self._compare_steps(records, golden)
+                progress(self._check.compared)
         golden.advance(job.budget if "trace_valid" not in driver.sheet.widths else 0)
         self._compare_end(records.pick(slice(-1, None)), golden, started, clocks)
 
@@ -247,6 +252,16 @@ class TrainerCheck:
         for signal, expected, found in pairs:
             if expected != found:
                 raise MismatchError(Mismatch(f"after step {compared}", clock, signal, expected, found))
+
+
+def _read_ahead(batches: Iterator[Table]) -> Generator[Table]:
+    """Once the batches are long, the simulator makes the next while this one is compared."""
+    with ThreadPoolExecutor(1) as thread:
+        batch = next(batches, None)
+        while batch is not None:
+            coming = thread.submit(next, batches, None) if len(batch) > _SHORT_BATCH else None
+            yield batch
+            batch = coming.result() if coming else next(batches, None)
 
 
 def train_tables(driver: Driver, x: Ints, targets: Ints, seed: int, budget: int, most_clocks: int) -> Table:

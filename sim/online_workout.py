@@ -7,6 +7,8 @@ Its weights are hidden, so only a close call gives them away.
 import numpy as np
 from numba import njit
 
+from pocketron.golden.backprop.network import Network
+from pocketron.golden.backprop.online import OnlineNetwork
 from pocketron.golden.kernels import Neurons, feed_rows
 from pocketron.golden.learning import Learning
 from pocketron.golden.model import Model
@@ -14,7 +16,6 @@ from pocketron.golden.numbers import Ints
 from pocketron.golden.operands import learning_rows, starting_neurons
 from pocketron.hw.datasheet import Datasheet
 from pocketron.hw.online import OnlineCore
-from pocketron.sim.online_check import noisy_targets
 from pocketron.sim.stimulus import stimulus
 from pocketron.sim.stream_check import Batch
 
@@ -34,14 +35,35 @@ def episodes(model: Model, sheet: Datasheet, seed: int) -> list[list[Batch]]:
     counts = [round(share * workout_rows(model, sheet)) for share in _EPISODES]
     sizes = [[min(_BATCH, count - first) for first in range(0, count, _BATCH)] for count in counts]
     if len(model.layers) > 1:
-        rows = ([pool[random.integers(len(pool), size=size)] for size in episode] for episode in sizes)
-        return [[Batch(x, noisy_targets(model, x, random)) for x in episode] for episode in rows]
+        network = Network.for_online(model, sheet.options.weight_bits, sheet.options.rate)
+        choices = min(_MOST_PRODUCTS // (sum(network.row_lengths) * max(sum(counts), 1)), _POOL // 4)
+        return [
+            [_network_batch(golden, pool, size, choices, random) for size in episode]
+            for golden, episode in ((OnlineNetwork(network), episode) for episode in sizes)
+        ]
     learning = Learning.for_online(model, sheet.options.weight_bits, sheet.options.rate)
     calm = -1
     if sheet.generated and not sheet.options.lanes:
         calm = learning.weight_spans[1].high - OnlineCore(model, sheet.options).guard_band
     scouts = (_Scout(learning, pool, random, calm) for _ in sizes)
     return [[scout.batch(size) for size in episode] for scout, episode in zip(scouts, sizes, strict=True)]
+
+
+def _network_batch(
+    golden: OnlineNetwork, pool: Ints, size: int, choices: int, random: np.random.Generator
+) -> Batch:
+    """Three rows in four are the closest call of so many `choices`. Random targets keep the weights moving."""
+    network, x = golden.network, pool[random.integers(len(pool), size=size)]
+    targets, learn = random.integers(network.classes, size=(size, network.groups)), random.random(size) < 0.9
+    for at in range(size):
+        if at % 4:
+            offered = pool[random.integers(len(pool), size=choices)]
+            sums, _ = golden.feed_for_sums(offered, targets[at : at + 1].repeat(choices, 0), False)
+            is_argmax = network.activation == "argmax"
+            leads = np.diff(np.sort(sums))[:, -1] if is_argmax else np.abs(sums[:, at % network.groups])
+            x[at] = offered[leads.argmin()]
+        golden.feed(x[at : at + 1], targets[at : at + 1], learn[at])
+    return Batch(x, targets, learn)
 
 
 class _Scout:

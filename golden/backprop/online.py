@@ -33,6 +33,10 @@ class OnlineNetwork:
 
     def feed(self, x: Ints, targets: Ints, learn: np.ndarray | bool = True) -> tuple[Ints, Ints]:
         """As `OnlineLearner.feed`: the answers from before each row's update, and the flag from after it."""
+        sums, saturated = self.feed_for_sums(x, targets, learn)
+        return activate(self.network.activation, sums), saturated
+
+    def feed_for_sums(self, x: Ints, targets: Ints, learn: np.ndarray | bool) -> tuple[Ints, Ints]:
         sums, saturated = np.empty((len(x), self.network.neurons), np.int64), np.empty(len(x), np.int8)
         kernels.feed_rows(
             self._state,
@@ -42,4 +46,4 @@ class OnlineNetwork:
             sums,
             saturated,
         )
-        return activate(self.network.activation, sums), saturated
+        return sums, saturated

@@ -21,13 +21,15 @@ from pocketron.sim.stream_check import Batch
 
 _EPISODES = (1 / 16,) * 4 + (3 / 4,)  # shares of the rows, each from reset
 _MOST_CLOCKS, _MOST_PRODUCTS = 12_000, 1 << 26
+_NETWORK_CLOCKS = 100_000  # a row takes many, and a fault in a weight's guard bits needs many rows to surface
 _POOL, _CANDIDATES, _BATCH = 1024, 24, 128
 _CONTRARY = 0.7  # the share of targets that force an update, which makes the weights grow
 
 
 def workout_rows(model: Model, sheet: Datasheet) -> int:
     weights = sum(layer.neurons * len(layer.weights[0]) for layer in model.layers)
-    return min(_MOST_CLOCKS // sheet.interval, _MOST_PRODUCTS // (_CANDIDATES * weights))
+    clocks = _NETWORK_CLOCKS if len(model.layers) > 1 else _MOST_CLOCKS
+    return min(clocks // sheet.interval, _MOST_PRODUCTS // (_CANDIDATES * weights))
 
 
 def episodes(model: Model, sheet: Datasheet, seed: int) -> list[list[Batch]]:
@@ -52,7 +54,7 @@ def episodes(model: Model, sheet: Datasheet, seed: int) -> list[list[Batch]]:
 def _network_batch(
     golden: OnlineNetwork, pool: Ints, size: int, choices: int, random: np.random.Generator
 ) -> Batch:
-    """Three rows in four are the closest call of so many `choices`. Random targets keep the weights moving."""
+    """Three rows in four are the closest call of so many `choices`. Random targets keep the weights astir."""
     network, x = golden.network, pool[random.integers(len(pool), size=size)]
     targets, learn = random.integers(network.classes, size=(size, network.groups)), random.random(size) < 0.9
     for at in range(size):

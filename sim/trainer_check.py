@@ -26,6 +26,7 @@ from pocketron.sim.stream_check import Batch, FixedReference, StreamCheck
 from pocketron.sim.weight_trace import weight_trace
 
 _SHORT_BATCH = 2048  # records
+_WATCHED_CLOCKS = 96  # after a start, in which `steps` may only count up or return to zero
 
 
 @dataclass(frozen=True)
@@ -64,14 +65,19 @@ class TrainerCheck:
         self._load(job)
         self._train(job, clocks, progress)
 
-    def run_again(self, job: Job, reload: bool = True, spare_rows: int = 0) -> None:
-        """A further run, which the check does not count. `spare_rows` come when the memory is full."""
+    def run_again(self, job: Job, reload: bool = True, spare_rows: int = 0, at_once: bool = False) -> None:
+        """A further run, which the check does not count. `spare_rows` come when the memory is full.
+
+        With `at_once` it starts as soon as the rows are in, when the core may still be waiting for its RAM.
+        """
         check = self._check
         if not check.ok:
             return
         counted = check.compared, check.trained
         try:
-            if reload:
+            if at_once:
+                self._send(self._driver.reset(), self._driver.rows(job.x, job.targets, learn=1))
+            elif reload:
                 self._load(job)
                 zeros = tuple((0,) * length for length in self._row_lengths)
                 self._query(job, zeros, False, "before training")
@@ -85,7 +91,7 @@ class TrainerCheck:
                 raise MismatchError(
                     Mismatch("after the rows", self._driver.session.clock, "dropped", 1 - dropped, dropped)
                 )
-            self._train(job, job.clocks(self.core), lambda _: None)
+            self._train(job, job.clocks(self.core), lambda _: None, timed=not at_once)
         except MismatchError as error:
             place = f"{error.mismatch.place} of a further run, with seed {job.seed} and budget {job.budget}"
             raise MismatchError(replace(error.mismatch, place=place)) from None
@@ -97,37 +103,40 @@ class TrainerCheck:
         answer waits.
         """
         session = self._driver.session
-        golden = job.golden_run(self.core.plan)
-        golden.advance(job.budget)
         if clocks is None:
             self._send(self._driver.rows(job.x[:1]).set(stall=ALWAYS_STALLED))
             session.answers += 1
         else:
             self._send(session.commands(1, start=1, seed=~job.seed, budget=-1), self._driver.idle(clocks + 1))
+        place, golden = "after a start while it was busy", job.golden_run(self.core.plan)
+        golden.advance(job.budget)
         start = session.commands(1, start=1, seed=job.seed, budget=job.budget)
         self._send(Table.joined([start, self._driver.idle(4)]).set(stall=ALWAYS_STALLED))
-        counting = (len(job.x) + 4) * self.core.interval + 4 * self.core.latency + 2 * self.core.clocks.fixed
-        wait = session.commands(1, until=Until.DONE, limit=2 * (job.clocks(self.core) + counting), mark=1)
+        each_clock = self._send(session.commands(_WATCHED_CLOCKS, mark=1))
+        counts = each_clock["steps"].astype(np.int64)
+        if (jumped := (np.diff(counts) >> 1 != 0) & (counts[1:] != 0)).any():
+            at = int(jumped.argmax())
+            clock, values = int(each_clock["clock"][at + 1]), counts[at : at + 2].tolist()
+            raise MismatchError(Mismatch(place, clock, "steps", *values))
+        limit = 2 * (job.clocks(self.core) + len(job.x) * self.core.interval) + self._driver.patience
+        wait = session.commands(1, until=Until.DONE, limit=limit, mark=1)
         if (steps := int(self._send(wait, signal="done")["steps"][-1])) != golden.totals.steps:
-            raise MismatchError(
-                Mismatch(
-                    "after a start while it was busy", session.clock, "steps", golden.totals.steps, steps
-                )
-            )
+            raise MismatchError(Mismatch(place, session.clock, "steps", golden.totals.steps, steps))
         self._query(job, golden.result, golden.totals.saturated, "after training")
 
-    def _train(self, job: Job, clocks: int, progress: Callable[[int], None]) -> None:
+    def _train(self, job: Job, clocks: int, progress: Callable[[int], None], timed: bool = True) -> None:
         driver, session = self._driver, self._driver.session
         golden, started = job.golden_run(self.core.plan), session.clock
         start = session.commands(1, start=1, seed=job.seed, budget=job.budget)
         # Other values on `seed` and `budget` from now on, because the core must have stored them.
-        wait = session.commands(1, until=Until.DONE, limit=2 * clocks + 64, mark=1, seed=~job.seed, budget=1)
+        limit = 2 * clocks + (64 if timed else driver.patience)
+        wait = session.commands(1, until=Until.DONE, limit=limit, mark=1, seed=~job.seed, budget=1)
         with closing(_read_ahead(session.stream(start, wait))) as batches:
             for records in batches:
                 self._compare_steps(records, golden)
                 progress(self._check.compared)
         golden.advance(job.budget if "trace_valid" not in driver.sheet.widths else 0)
-        self._compare_end(records.pick(slice(-1, None)), golden, started, clocks)
+        self._compare_end(records.pick(slice(-1, None)), golden, started, clocks if timed else None)
 
         self._query(job, golden.result, golden.totals.saturated, "after training")
         held = self._send(session.commands(2, mark=1))
@@ -223,13 +232,14 @@ class TrainerCheck:
         values = int(wanted[name][at]), int(found[name][at])
         raise MismatchError(Mismatch(f"step {steps.first + step}", int(clocks[step]), signal, *values))
 
-    def _compare_end(self, last: Table, golden: AnyRun, started: int, clocks: int) -> None:
+    def _compare_end(self, last: Table, golden: AnyRun, started: int, clocks: int | None) -> None:
         if "trace_valid" not in self._driver.sheet.widths:
             self._check.compared += golden.totals.steps
         compared = golden.totals.steps
         golden.advance(golden.budget)
         totals, clock = golden.totals, int(last["clock"][0])
         weights = as_matrix(self._latest["weights"][-1].ravel(), self._row_lengths) if self._latest else None
+        clocks = clocks or clock - started
         done, steps, converged, saturated = (
             int(last[name][0]) for name in ("done", "steps", "converged", "saturated")
         )

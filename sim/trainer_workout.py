@@ -8,7 +8,15 @@ from pocketron.golden.inference import NO_LABEL
 from pocketron.sim.trainer_check import Job, TrainerCheck
 
 _RUNS, _MOST_STEPS, _FEWEST_STEPS, _MOST_CLOCKS, _MOST_ROWS = 12, 150, 6, 12_000, 512
+_EARLY_ROWS, _EARLY_QUERIES = 3, 32
 _WORD = 2**32
+
+
+def start_early(checker: TrainerCheck, first: Job) -> None:
+    """A few steps straight after configuration, so this must come before any other run."""
+    rows = slice(_EARLY_ROWS)
+    early = Job(first.x[rows], first.targets[rows], first.seed, _FEWEST_STEPS, first.queries[:_EARLY_QUERIES])
+    checker.run_again(early, at_once=True)
 
 
 def work_out(checker: TrainerCheck, first: Job) -> None:

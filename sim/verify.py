@@ -27,7 +27,7 @@ from pocketron.sim.waveform import vcd_watcher
 if TYPE_CHECKING:
     from pocketron.sim.board.remote import RemoteCore
 
-_WORKOUT_CLOCKS = 16_000  # roughly, of the further runs that a learner gets when no rows are asked for
+_WORKOUT_CLOCKS = 16_000  # roughly, of the further runs that a trainer gets when no rows are asked for
 _CLOCKS_BEFORE_MISMATCH, _CLOCKS_AFTER_MISMATCH = 48, 8
 
 
@@ -200,7 +200,11 @@ def _streaming(
     count = row_count(model, rows) if data is None else len(data.x)
     stressing = 12 * max(min(count, 64), 2 * sheet.latency // sheet.interval + 6)
     thorough = sheet.options.core == "online" and data is None and rows is None
-    return _Scenario(play, (count + stressing) * sheet.interval + thorough * _WORKOUT_CLOCKS)
+    if thorough:
+        from pocketron.sim.online_workout import workout_rows
+
+        stressing += workout_rows(model, sheet)
+    return _Scenario(play, (count + stressing) * sheet.interval)
 
 
 def _training(
@@ -208,7 +212,7 @@ def _training(
 ) -> _Scenario:
     from pocketron.sim.axi_check import AxiTrainerCheck
     from pocketron.sim.trainer_check import TrainerCheck
-    from pocketron.sim.trainer_workout import work_out
+    from pocketron.sim.trainer_workout import start_early, work_out
     from pocketron.sim.training_job import training_job
 
     core, job = training_job(model, device, data, rows, seed, steps)
@@ -217,7 +221,10 @@ def _training(
 
     def play(session: Session, check: Check, progress: Progress | None) -> None:
         kind = AxiTrainerCheck if is_adapted(device.datasheet) else TrainerCheck
-        (checker := kind(Driver(session, model), check, core)).run(job, clocks, out_of(job.budget, progress))
+        checker = kind(Driver(session, model), check, core)
+        if thorough:
+            start_early(checker, job)
+        checker.run(job, clocks, out_of(job.budget, progress))
         if thorough:
             work_out(checker, job)
 

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from pocketron.golden.packing import Framing
 from pocketron.hw.datasheet import TRACE_MACRO, Design, VerilogPort
 from pocketron.hw.generate import generate
 from pocketron.hw.tools import run_yowasp
@@ -69,6 +70,36 @@ class MutantBackend(CompiledBackend):
 
         with super().start(device) as advance:
             yield with_fault
+
+
+def held_to_framing(design, framing):
+    """Behind logic that keeps any inputs to the rules for rows of several beats.
+
+    Unused bits are 0, and `i_target` and `i_learn` hold through a row.
+    """
+    sheet, beats = design.datasheet, framing.beats
+    if beats == 1:
+        return design
+    full = framing.codes(np.array([[1 if port.kind == "bipolar" else -1 for port in framing.ports]]))
+    masks = [sum(int(code) << at * framing.slots[0] for at, code in enumerate(beat)) for beat in full]
+    mask = "".join(f"beat == {at} ? {framing.width}'d{mask} : " for at, mask in enumerate(masks)) + "0"
+    given = {"i_x": f"i_x & ({mask})", "i_target": "target", "i_learn": "learn"}
+    ports = [port for port in sheet.ports if not port.is_trace]
+    text = f"""{design.text.replace(f"module {sheet.module}(", "module inner(")}
+module {sheet.module}({", ".join(f"{port.direction} [{port.bits - 1}:0] {port.name}" for port in ports)});
+  reg [15:0] beat = 0;
+  reg [{sheet.widths["i_target"]}:0] held = 0;
+  wire [{sheet.widths["i_target"] - 1}:0] target;
+  wire learn;
+  assign {{target, learn}} = beat ? held : {{i_target, i_learn}};
+  always @(posedge clk) begin
+    held <= {{target, learn}};
+    if (rst) beat <= 0; else if (i_valid && i_ready) beat <= beat == {beats - 1} ? 0 : beat + 1;
+  end
+  inner core({", ".join(f".{port.name}({given.get(port.name, port.name)})" for port in ports)});
+endmodule
+"""
+    return Design(text, sheet.model_copy(update={"ports": tuple(ports)}))
 
 
 class Judge:
@@ -144,7 +175,8 @@ def _mask(places, words):
 def outcomes(model, options, count, seed, folder, monkeypatch):
     """How many faults default `verify` catches; and each survivor that changes an output."""
     design, faults = mutated(generate(model, options), count, seed, folder)
-    backend, device, judge = MutantBackend(), Device.of_design(design), Judge(design, seed)
+    backend, device = MutantBackend(), Device.of_design(design)
+    judge = Judge(held_to_framing(design, Framing(model.inputs.ports, design.datasheet.inputs_per_beat)), seed)
     monkeypatch.setitem(BACKENDS, "compiled", backend)
     sources = Sources.of(device, 64)
     monkeypatch.setattr(Sources, "of", lambda *_: sources)

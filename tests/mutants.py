@@ -176,7 +176,9 @@ def outcomes(model, options, count, seed, folder, monkeypatch):
     """How many faults default `verify` catches; and each survivor that changes an output."""
     design, faults = mutated(generate(model, options), count, seed, folder)
     backend, device = MutantBackend(), Device.of_design(design)
-    judge = Judge(held_to_framing(design, Framing(model.inputs.ports, design.datasheet.inputs_per_beat)), seed)
+    judge = Judge(
+        held_to_framing(design, Framing(model.inputs.ports, design.datasheet.inputs_per_beat)), seed
+    )
     monkeypatch.setitem(BACKENDS, "compiled", backend)
     sources = Sources.of(device, 64)
     monkeypatch.setattr(Sources, "of", lambda *_: sources)

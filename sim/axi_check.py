@@ -145,7 +145,7 @@ class AxiTrainerCheck(TrainerCheck):
             self._bus.expect("STORED", len(job.x), registers.read(regs.STORED))
             registers.run(Access(regs.SEED, job.seed), Access(regs.BUDGET, job.budget))
 
-    def _compare_end(self, last: Table, golden: AnyRun, started: int, clocks: int) -> None:
+    def _compare_end(self, last: Table, golden: AnyRun, started: int, clocks: int | None) -> None:
         self._bus.expect("irq", 1, int(last["done"][0]), f"after step {golden.totals.steps}")
         with self._bus.registers() as registers:
             seen = {"clock": int(last["clock"][0]), "steps": registers.read(regs.STEPS), **registers.status()}

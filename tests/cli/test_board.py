@@ -57,6 +57,7 @@ def test_the_lab_tables_train_on_a_pseudo_terminal(pocketron, tables):
                 assert done.status == 2 and cause in done.err
 
 
+@pytest.mark.slow
 def test_iris_runs_on_a_socket(pocketron):
     pocketron("train iris.csv --steps 5000 -o iris.json")
     with served("iris.json --core trainer --port 0") as port:

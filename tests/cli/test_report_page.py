@@ -151,6 +151,7 @@ def test_each_output_has_its_picture_and_dont_cares_are_left_out(visit, tmp_path
     assert (tmp_path / "decision-2.png").exists()
 
 
+@pytest.mark.slow
 def test_the_lab_fits_a_phone_and_links_every_file(visit, tmp_path, capsys):
     assert in_process(capsys, "lab", "--out", tmp_path).status == 0
     page = visit(tmp_path, viewport={"width": 360, "height": 700})

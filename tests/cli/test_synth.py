@@ -54,6 +54,7 @@ def test_a_core_that_is_far_too_large_gets_an_option_that_fits(synth):
     assert facts["remedy"] == "--lanes 8, no --logic-only"
 
 
+@pytest.mark.slow
 def test_a_design_that_does_not_fit_still_has_figures():
     wide = "module wide(input clk, input [5399:0] x, output y); assign y = x[5399]; endmodule"
     figures = measure(wide, "wide", "up5k", logic_only=True)

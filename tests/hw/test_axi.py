@@ -30,7 +30,13 @@ CORES = [
 
 
 @needs("icarus")
-@pytest.mark.parametrize("options", CORES, ids=lambda options: options["core"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        pytest.param(each, marks=[pytest.mark.slow] * (each["core"] != "online"), id=each["core"])
+        for each in CORES
+    ],
+)
 def test_against_cocotbext_axi(options, tmp_path, monkeypatch):
     assert run_cocotb("axi_models", MODEL, CoreOptions(bus="axi", **options), tmp_path, monkeypatch) == 8
 

@@ -138,6 +138,7 @@ def test_the_latency_is_as_asked(latency, goal):
     assert len(set(answers)) > 1
 
 
+@pytest.mark.slow
 def test_latency_buys_clock_rate_and_area_saves_cells():
     model = random_model(1, [Port("unsigned", 6)] * 12, [(1, "step")], 6)
     flat, half, full, area = (

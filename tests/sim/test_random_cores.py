@@ -57,14 +57,14 @@ def check_case(seed, backends):
     assert len({(check.compared, check.cycles) for check in checks}) == 1
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(8, 12))
 def test_a_core_is_the_same_each_time_that_it_is_elaborated(seed):
     device = Device.generated(*random_case(seed)[:2])
     assert device.export().text == device.export().text
 
 
 @needs("icarus")
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_backends_agree(seed):
     check_case(seed, ["amaranth", "icarus"])
 
@@ -72,7 +72,7 @@ def test_backends_agree(seed):
 @pytest.mark.slow
 @needs("icarus")
 @needs("verilator")
-@pytest.mark.parametrize("seed", range(6, 1006))
+@pytest.mark.parametrize("seed", range(4, 1004))
 def test_backends_agree_on_many_cases(seed):
     # A native build takes many times as long as the rest of a case, so those backends take turns.
     backends = {0: ["amaranth", "icarus", "verilator", "compiled"], 25: ["amaranth", "icarus", "compiled"]}

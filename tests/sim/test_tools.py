@@ -70,9 +70,10 @@ def test_a_loop_that_never_settles_does_not_hang_the_compiled_backend():
     "on",
     [
         *simulators("icarus", "compiled"),
-        pytest.param("verilator", marks=[needs("verilator"), pytest.mark.slow]),
+        pytest.param("verilator", marks=needs("verilator")),
     ],
 )
+@pytest.mark.slow
 def test_spaces_and_accents_in_folders_and_two_runs_on_one_new_cache(on, tmp_path):
     (folder := tmp_path / "é t é").mkdir()
     (folder / "mon modèle.json").write_text(AND.model_dump_json(exclude_defaults=True))

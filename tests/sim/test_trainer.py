@@ -42,6 +42,7 @@ def test_and_and_or_give_the_lab_answers_on_every_backend(on):
 
 
 @pytest.mark.parametrize("on", every_simulator(quick=False))
+@pytest.mark.slow
 def test_the_rest_of_the_lab_on_every_backend(on):
     data = lab_table("three")
     check = verify(train(data, Training(rule="perceptron")).model, TRAINER, data, on=on)
@@ -55,7 +56,9 @@ def test_the_rest_of_the_lab_on_every_backend(on):
         assert driver.ask(np.array([[-1, -1]])).tolist() == [[-1]]
 
 
-@pytest.mark.parametrize(("inputs", "on"), [(2, "amaranth"), (3, "compiled"), (4, "compiled")])
+@pytest.mark.parametrize(
+    ("inputs", "on"), [(2, "amaranth"), (3, "compiled"), pytest.param(4, "compiled", marks=pytest.mark.slow)]
+)
 def test_exactly_the_threshold_functions_converge_in_one_core(inputs, on):
     model = train(lab_table(f"parity-{inputs}"), Training(rule="perceptron", steps=1)).model
     budget = {2: 40, 3: 200, 4: 500}[inputs]
@@ -68,7 +71,7 @@ def test_exactly_the_threshold_functions_converge_in_one_core(inputs, on):
 
 
 @pytest.mark.parametrize(
-    "inputs", [pytest.param(n, marks=[pytest.mark.slow] * (n < 8)) for n in BEST_ON_PARITY]
+    "inputs", [pytest.param(n, marks=[pytest.mark.slow] * (n != 5)) for n in BEST_ON_PARITY]
 )
 def test_the_ratchet_reaches_the_known_best_on_parity(inputs):
     model = train(data := lab_table(f"parity-{inputs}")).model

@@ -71,7 +71,7 @@ def test_frames_survive_any_content_and_any_cut(contents, cut):
     "options",
     [
         {"core": "online"},
-        {"core": "frozen", "lanes": 2, "baud": 2_400_000},
+        pytest.param({"core": "frozen", "lanes": 2, "baud": 2_400_000}, marks=pytest.mark.slow),
         pytest.param({"core": "trainer", "lanes": 2, "rule": "pocket"}, marks=pytest.mark.slow),
     ],
     ids=str,
@@ -82,9 +82,8 @@ def test_verify(options):
 
 
 @needs("icarus")
-@pytest.mark.parametrize(
-    "core", ["frozen", *(pytest.param(c, marks=pytest.mark.slow) for c in ("online", "trainer"))]
-)
+@pytest.mark.parametrize("core", ["frozen", "online", "trainer"])
+@pytest.mark.slow
 def test_against_cocotbext_uart_with_a_host_off_speed(core, tmp_path, monkeypatch):
     options = CoreOptions(core=core, bus="uart", baud=625_000, clock_mhz=10)
     assert run_cocotb("uart_models", MODEL, options, tmp_path, monkeypatch) == 2
@@ -186,6 +185,7 @@ def test_a_core_for_another_model_is_refused(line):
         RemoteCore(line, typed_model([[1, 1]], [-1]))
 
 
+@pytest.mark.slow
 def test_a_trainer_takes_no_rows_while_it_trains():
     xor = train(table := lab_table("xor"), Training(rule="pocket")).model
     with powered(Device.generated(xor, CoreOptions(core="trainer", **QUICK)), model=xor) as line:

@@ -6,6 +6,7 @@ import functools
 import gc
 import importlib
 import inspect
+import io
 import os
 import pkgutil
 import sys
@@ -28,6 +29,8 @@ def main() -> None:
     # Collecting cycles among the libraries' many objects is a fifth of a short command.
     gc.set_threshold(200_000, 20, 100)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # as every file is, so that any label can be printed
     try:
         application()(prog_name="pocketron")
     except (InputError, ToolError) as error:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from pocketron.golden.data.describe import input_names
+from pocketron.golden.data.matching import find_names
 from pocketron.golden.data.sheet import Field
 from pocketron.golden.dataset import Rows
 from pocketron.golden.errors import InputError
@@ -34,8 +36,11 @@ def check_answers(model: Model, log: Path, data: Rows | None = None) -> Check:
         raise InputError(f"{log}: {sheet.rows} answers, but DATA has {len(data.x)} rows")
     if not sheet.rows:
         raise InputError(f"{log}: there are no answers to check")
-    x = _port_values(sheet.fields[:split], inputs) if data is None else data.x
-    found, expected = _port_values(sheet.fields[split:], outputs), predict(model, x)
+    fields, named = list(sheet.fields), find_names(sheet.names, input_names(model))
+    if sheet.has_header and len(places := [at for at in named if at is not None]) == len(named):
+        fields = [fields[at] for at in dict.fromkeys([*places, *range(columns)])]
+    x = _port_values(fields[:split], inputs) if data is None else data.x
+    found, expected = _port_values(fields[split:], outputs), predict(model, x)
     check = Check("log", compared=sheet.rows, simulated=False)
     if len(wrong := np.flatnonzero((found != expected).any(axis=1))):
         row = int(wrong[0])

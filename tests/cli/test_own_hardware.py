@@ -88,6 +88,7 @@ def test_a_design_that_cannot_be_wired_up_is_refused_with_the_cause(verify, opti
     [
         ("a,b,y\n0,0,3\n0,1,0\n1,1,1\n", "", 0, "on 3 rows"),
         ("Bench log\n\n-1;-1;-1\r\n1;-1;0\r\n", "", 0, "on 2 rows"),
+        ("y,u2,u1\n3,0,0\n0,0,1\n", "", 0, "on 2 rows"),
         ("-1\n0\n0\n1\n", "and", 0, "on 4 rows"),
         ("a,b,y\n0,0,3\n0,1,1\n", "", 1, "line 3: y is 1 in hardware, but 0 in the golden model"),
         ("a,b,y\n0,0,11\n", "", 2, "line 2, column 3 (y): 11 is not a value"),

@@ -28,7 +28,7 @@ class ModelledLine:
 
     @resume
     async def read(self, waiting_bytes):
-        await self._sink.wait(1, "ms")
+        await self._sink.wait(1000 + waiting_bytes * 10_000_000 // self._sink.baud, "us")
         return bytes(self._sink.read_nowait())
 
     def pause(self, seconds):
